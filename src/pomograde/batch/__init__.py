@@ -1,0 +1,1 @@
+"""Finding files, running workers and resuming."""

@@ -1,0 +1,1 @@
+"""Frozen value types, units and errors that every stage shares."""

@@ -1,0 +1,90 @@
+"""The measurements of a whole apple: all that a standard needs, and no pixels."""
+
+from dataclasses import dataclass
+
+from pomograde.core.labels import Label
+from pomograde.core.view import Flag, PoseKind
+
+Lab = tuple[float, float, float]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ShapeFeatures:
+    """The region features and Fourier descriptors of one outline (Leemans et al., 1997)."""
+
+    circularity: float
+    rectangularity: float
+    length_to_diameter: float
+    eccentricity: float
+    eta30: float
+    eta03: float
+    phi1: float
+    phi2: float
+    harmonics: tuple[float, ...]
+    """Magnitudes of F(1) to F(15), divided by F(0)."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ViewMeasures:
+    """What one photo shows of the apple."""
+
+    image: str
+    centre_x: float
+    centre_y: float
+    diameter_px: float
+    pose: PoseKind | None
+    defect_fraction: float
+    """Defect pixels over fruit pixels."""
+    shape: ShapeFeatures
+    flags: tuple[Flag, ...] = ()
+    snake_stop: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Defect:
+    """One defect, counted once however many views show it."""
+
+    kind: Label
+    surface_fraction: float
+    """Its true area over the whole surface of the apple."""
+    length_fraction: float
+    """Its length along the surface over the apple's diameter."""
+    area_mm2: float | None
+    length_mm: float | None
+    confidence: float
+    """Probability that this is a defect at all."""
+    kind_probabilities: tuple[float, ...] | None = None
+    """Probability of each of `DEFECTS`; None where the method tells no kinds."""
+    elongated: bool = False
+    dense: bool | None = None
+    """For russet: dense (True) or net-like (False)."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Apple:
+    """One fruit, from all of its views. Unknown is None."""
+
+    fruit: str
+    views: tuple[ViewMeasures, ...]
+    surface_seen: float
+    """Share of the whole surface that the views show well enough to judge."""
+    defect_fraction: float
+    """Share of the surface seen that is defective."""
+    defects: tuple[Defect, ...] = ()
+    surface_factor: float = 3.14159
+    """Whole surface over the square of the diameter; pi for a sphere."""
+    diameter_mm: float | None = None
+    height_mm: float | None = None
+    volume_ml: float | None = None
+    estimated_weight_g: float | None = None
+    weight_g: float | None = None
+    """From the user's own table, as is `brix`."""
+    brix: float | None = None
+    red_fraction: float | None = None
+    ground_lab: Lab | None = None
+    ground_hue_deg: float | None = None
+    blush_lab: Lab | None = None
+    blush_hue_deg: float | None = None
+    shape_class: str | None = None
+    """``A``, ``B`` or ``reject``; None where the views are too few."""
+    shape_confidence: float | None = None

@@ -1,0 +1,24 @@
+"""Errors whose messages are written for the user."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class PomogradeError(Exception):
+    """Something the user can mend; the message names the cause."""
+
+
+class PhotoError(PomogradeError):
+    """One photo cannot be graded. The rest of a batch is not affected."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import inside the block into the line that installs `extra`."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise PomogradeError(
+            f"this needs the package {error.name}. In the folder of pomograde's source, "
+            f'run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,81 @@
+"""A decoded photo, and square windows on it.
+
+All coordinates in pomograde are pixels of the upright photo at its full size: x to the right,
+y down, and the centre of the top-left pixel at (0, 0).
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Bytes, Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """A square of a photo, by its centre and side. It may reach past the photo's border."""
+
+    centre_x: float
+    centre_y: float
+    side_px: float
+
+    @classmethod
+    def around(cls, points_xy: Floats, margin: float = 0.07) -> "Window":
+        """The square that holds the points, with `margin` of their extent free on each side."""
+        low, high = points_xy.min(axis=0), points_xy.max(axis=0)
+        centre_x, centre_y = (low + high) / 2
+        return cls(float(centre_x), float(centre_y), float((high - low).max()) * (1 + 2 * margin))
+
+    def to_crop(self, points_xy: Floats, size: int) -> Floats:
+        """Photo coordinates (..., 2) as coordinates in a `size` x `size` crop of this window."""
+        centre = np.array([self.centre_x, self.centre_y])
+        return (points_xy - centre) * (size / self.side_px) + (size - 1) / 2
+
+    def to_photo(self, points_xy: Floats, size: int) -> Floats:
+        """The inverse of `to_crop`."""
+        centre = np.array([self.centre_x, self.centre_y])
+        return (points_xy - (size - 1) / 2) * (self.side_px / size) + centre
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Photo:
+    """An upright picture in 8-bit sRGB."""
+
+    rgb: Bytes
+    """(height, width, 3). Smaller than `size_wh` where a large file was decoded at reduced size."""
+    size_wh: tuple[int, int]
+    """Width and height of the upright photo at full size."""
+    name: str = ""
+    focal_px: float | None = None
+    """Focal length in full-size pixels, where the file states it."""
+
+    @classmethod
+    def from_array(cls, rgb: Bytes, name: str = "") -> "Photo":
+        """Wrap a camera frame: (height, width, 3), uint8, sRGB."""
+        return cls(rgb, (rgb.shape[1], rgb.shape[0]), name)
+
+    @property
+    def scale(self) -> float:
+        """Pixels of `rgb` per full-size pixel."""
+        return float(self.rgb.shape[1] / self.size_wh[0])
+
+    def crop(self, window: Window, size: int) -> Bytes:
+        """The window as (size, size, 3), without aliasing; black beyond the photo's border."""
+        step = window.side_px * self.scale / size
+        centre = (np.array([window.centre_x, window.centre_y]) + 0.5) * self.scale - 0.5
+        first = centre - step * (size - 1) / 2
+        source = self.rgb
+        if step > 1.5:
+            # Bilinear sampling skips pixels at this step, so average whole blocks of them first.
+            block = round(step) if step < 2.5 else int(step)
+            low = np.clip(np.floor(first).astype(int) - block, 0, None)
+            high = np.minimum((first + step * size).astype(int) + 2 * block, source.shape[1::-1])
+            blocks_x, blocks_y = (high - low) // block
+            if blocks_x > 0 and blocks_y > 0:
+                part = source[low[1] :, low[0] :][: blocks_y * block, : blocks_x * block]
+                source = cv2.resize(part, (blocks_x, blocks_y), interpolation=cv2.INTER_AREA)
+                first, step = (first - low + 0.5) / block - 0.5, step / block
+        to_source = np.array([[step, 0, first[0]], [0, step, first[1]]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(source, to_source, (size, size), flags=flags)

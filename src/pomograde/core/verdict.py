@@ -1,0 +1,33 @@
+"""What a standard says of an apple."""
+
+from dataclasses import dataclass
+
+from pomograde.core.apple import Apple
+from pomograde.core.view import View
+
+REVIEW = "review"
+REJECT = "reject"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Verdict:
+    """A marketing class with its reasons."""
+
+    grade: str
+    """A class of the standard, ``reject``, or ``review`` where the photos support no verdict."""
+    provisional: bool
+    """Whether unseen skin or a missing scale could still change the class."""
+    reasons: tuple[str, ...] = ()
+    not_assessed: tuple[str, ...] = ()
+    causes: tuple[str, ...] = ()
+    """What set the class, as short names for counting: ``scab``, ``shape``, ``size``."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Graded:
+    """One fruit's result, with the views it came from."""
+
+    apple: Apple
+    verdict: Verdict
+    views: tuple[View, ...] = ()
+    """Empty where the result was read without its pictures."""

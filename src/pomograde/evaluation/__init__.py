@@ -1,0 +1,1 @@
+"""Agreement of results with reference labels."""

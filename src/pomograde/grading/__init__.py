@@ -1,0 +1,1 @@
+"""From measurements to verdicts on fruit and lots."""

@@ -1,0 +1,1 @@
+"""From views to the measurements of a whole apple."""

@@ -1,0 +1,1 @@
+"""Rendered apples with exact truth."""
