@@ -1,0 +1,49 @@
+"""A view with its outline and defects drawn on it."""
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Bytes
+from pomograde.core.labels import FIRST_DEFECT, Label
+from pomograde.core.view import View
+
+# Skin is red, green, yellow or brown. These stand out on it by lightness, for any colour vision.
+_OUTLINE = (255, 255, 255)
+_DEFECT = (0, 235, 255)
+_DEFECT_EDGE = (0, 20, 70)
+_NOT_JUDGED = (190, 190, 190)
+_FRACTION_BITS = 4
+
+
+def overlay(view: View, size: int | None = None) -> Bytes:
+    """The view as RGB (size, size, 3). Defects are ringed, not painted over, so they stay visible.
+
+    A white line is the outline, a cyan ring with a dark edge a defect, and a grey line surrounds
+    what was not judged: stalk, cavities, stickers and glare.
+    """
+    size = size or len(view.rgb)
+    canvas = cv2.resize(view.rgb, (size, size), interpolation=cv2.INTER_LINEAR)
+    width = max(1, round(size / 200))
+    outline = view.window.to_crop(view.outline.points_xy, size)
+    _draw(canvas, [outline[:: max(1, len(outline) // 48)]], _OUTLINE, width)
+
+    highest = view.labels.max()
+    if highest >= Label.CAVITY:
+        hidden = cv2.inRange(view.labels, Label.CAVITY.value, Label.COVERED.value)
+        _draw(canvas, _borders(hidden, size), _NOT_JUDGED, width)
+    if highest >= FIRST_DEFECT:
+        defects = cv2.inRange(view.labels, FIRST_DEFECT, 255)
+        rings = _borders(cv2.dilate(defects, None), size)
+        _draw(canvas, rings, _DEFECT_EDGE, width + 1)
+        _draw(canvas, rings, _DEFECT, width)
+    return canvas
+
+
+def _borders(mask: Bytes, size: int) -> list[Bytes]:
+    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_L1)
+    return [(contour + 0.5) * (size / len(mask)) - 0.5 for contour in contours]
+
+
+def _draw(canvas: Bytes, rings: list[Bytes], rgb: tuple[int, int, int], width: int) -> None:
+    points = [np.rint(ring * 2**_FRACTION_BITS).astype(np.int32) for ring in rings]
+    cv2.polylines(canvas, points, True, rgb, width, cv2.LINE_AA, _FRACTION_BITS)
