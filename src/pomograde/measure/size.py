@@ -1,0 +1,158 @@
+"""Diameter, height, volume and weight from the outlines of a fruit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import atan2, hypot, pi, sqrt
+from statistics import fmean, median
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Floats
+from pomograde.core.view import Flag, Pose, PoseKind, View
+
+DENSITY_G_PER_ML = 0.80
+TYPICAL_FLATNESS = 0.92
+"""Area of a cheek's outline over that of the circle of its width, where no cheek is seen."""
+
+_POLES = (PoseKind.STEM, PoseKind.CALYX)
+_FALSE_OUTLINE = frozenset({Flag.CLIPPED, Flag.HIDDEN})
+_ANGLES = np.linspace(0, pi, 48, endpoint=False)
+_CALIPERS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Size:
+    """The body of one fruit. Millimetres are None without a scale."""
+
+    diameter_px: tuple[float, ...]
+    """The fruit's greatest equatorial diameter, in the photo pixels of each view."""
+    surface_factor: float
+    diameter_mm: float | None
+    height_mm: float | None
+    volume_ml: float | None
+    weight_g: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Silhouette:
+    """One outline's extents, all in one unit of length."""
+
+    pose: Pose | None
+    width: float
+    area: float
+    height: float | None
+
+
+def equatorial_width(points_xy: Floats, pose: Pose | None) -> float:
+    """The width of an outline (n, 2) square to the fruit's axis, in the unit of its points.
+
+    Seen from a pole every direction is equatorial, so the greatest width is taken, as it is where
+    the pose is unknown.
+    """
+    if pose is None or pose.kind in _POLES:
+        reach = _CALIPERS.T @ points_xy.T
+        return float((reach.max(axis=1) - reach.min(axis=1)).max())
+    x, y, _ = pose.axis_xyz
+    return _extent(points_xy, atan2(x, -y))
+
+
+def equatorial_diameter(widths: Sequence[float], poses: Sequence[Pose | None]) -> float:
+    """The greatest equatorial diameter of a fruit from the `equatorial_width` of its views.
+
+    A pole view shows it whole, so those are averaged. Any other view shows one diameter of the
+    equator, and the widest comes nearest. Without a pose the median is taken, because the greatest
+    width of a cheek may be its diagonal.
+    """
+    posed = [(width, pose.kind) for width, pose in zip(widths, poses, strict=True) if pose]
+    if poles := [width for width, kind in posed if kind in _POLES]:
+        return fmean(poles)
+    if posed:
+        ordered = sorted(width for width, _ in posed)
+        # Among many views the very widest is the one with the worst outline.
+        return ordered[-1 - len(ordered) // 8]
+    return median(widths)
+
+
+def measure_size(views: Sequence[View]) -> Size:
+    """Size a fruit from its views, leaving out cut or hidden outlines while whole ones remain."""
+    whole = [view for view in views if not view.flags & _FALSE_OUTLINE] or views
+    scaled = [view for view in whole if view.to_mm is not None]
+    silhouettes = {view: _silhouette(view, in_mm=bool(scaled)) for view in scaled or whole}
+    flatness, roundness = _proportions(list(silhouettes.values()))
+    diameter_mm = height_mm = volume_ml = weight_g = None
+    if scaled:
+        seen = silhouettes.values()
+        diameter_mm = equatorial_diameter([s.width for s in seen], [s.pose for s in seen])
+        girth_mm = fmean(_mean_width(s) for s in seen)
+        roundness = girth_mm / diameter_mm
+        heights_mm = [s.height for s in seen if s.height is not None]
+        height_mm = median(heights_mm) if heights_mm else None
+        volume_ml = pi / 6 * girth_mm**3 * flatness / 1000
+        weight_g = volume_ml * DENSITY_G_PER_ML
+
+    def diameter_px(view: View) -> float:
+        if diameter_mm is not None and view.to_mm is not None:
+            area_mm2 = (silhouettes.get(view) or _silhouette(view, in_mm=True)).area
+            return diameter_mm * sqrt(view.outline.area_px2 / area_mm2)
+        known = None if scaled else silhouettes.get(view)
+        return _mean_width(known or _silhouette(view, in_mm=False)) / roundness
+
+    # Thomsen's formula for the surface of a spheroid, good to 1%.
+    spheroid = pi * ((1 + 2 * flatness**1.6) / 3) ** (1 / 1.6)
+    return Size(
+        diameter_px=tuple(diameter_px(view) for view in views),
+        surface_factor=spheroid * roundness**2,
+        diameter_mm=diameter_mm,
+        height_mm=height_mm,
+        volume_ml=volume_ml,
+        weight_g=weight_g,
+    )
+
+
+def _extent(points_xy: Floats, angle_rad: float) -> float:
+    reach = points_xy @ (np.cos(angle_rad), np.sin(angle_rad))
+    return float(reach.max() - reach.min())
+
+
+def _silhouette(view: View, in_mm: bool) -> _Silhouette:
+    points_xy, pose = view.outline.points_xy, view.pose
+    upright = pose
+    if in_mm and view.to_mm is not None:
+        centre_xy = np.array([view.window.centre_x, view.window.centre_y])
+        tip_xy = centre_xy + (pose.axis_xyz[:2] if pose else 0)
+        mapped = cv2.perspectiveTransform(
+            np.vstack([points_xy, centre_xy, tip_xy])[None], view.to_mm
+        )
+        points_xy = mapped[0, :-2]
+        if pose and pose.kind not in _POLES:
+            # The millimetre plane may be turned against the photo, and the axis with it.
+            x, y = mapped[0, -1] - mapped[0, -2]
+            stretch = hypot(*pose.axis_xyz[:2]) / hypot(x, y)
+            upright = Pose((x * stretch, y * stretch, pose.axis_xyz[2]))
+    height = None
+    if upright and upright.kind is PoseKind.CHEEK:
+        height = _extent(points_xy, atan2(upright.axis_xyz[1], upright.axis_xyz[0]))
+    area = cv2.contourArea(points_xy.astype(np.float32))
+    return _Silhouette(pose, equatorial_width(points_xy, upright), area, height)
+
+
+def _mean_width(silhouette: _Silhouette) -> float:
+    """The view's estimate of the mean, rather than the greatest, diameter of the equator."""
+    if silhouette.pose and silhouette.pose.kind in _POLES:
+        return 2 * sqrt(silhouette.area / pi)
+    return silhouette.width
+
+
+def _proportions(silhouettes: Sequence[_Silhouette]) -> tuple[float, float]:
+    """Polar over equatorial axis of the fruit's spheroid, and mean over greatest diameter."""
+    sides, poles = [], []
+    for s in silhouettes:
+        z = abs(s.pose.axis_xyz[2]) if s.pose else 0.0
+        filled = s.area / (pi / 4 * s.width**2)
+        if s.pose and s.pose.kind in _POLES:
+            poles.append(sqrt(filled))
+        elif z < 0.6:
+            # A spheroid of flatness f, tilted by z, fills sqrt(z² + f² (1 - z²)) of its circle.
+            sides.append(sqrt(max(filled**2 - z**2, 0.1) / (1 - z**2)))
+    return fmean(sides) if sides else TYPICAL_FLATNESS, fmean(poles) if poles else 1.0
