@@ -103,3 +103,5 @@ class View:
     to_mm: Floats | None = None
     """3x3 homography from photo pixels to millimetres in the plane through the fruit's centre
     that faces the camera; None without a scale."""
+    focal_px: float | None = None
+    """The camera's focal length in photo pixels, where the file, a mat or a profile tells it."""
