@@ -1,0 +1,53 @@
+"""Fourier descriptors of the radius of an outline (Leemans et al., 1997)."""
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Floats
+
+HARMONICS = 15
+"""The most that the paper's 32 radii hold."""
+
+
+def centroid(points_xy: Floats) -> Floats:
+    """The centre of the area inside a polygon (n, 2)."""
+    moments = cv2.moments((points_xy - points_xy[0]).astype(np.float32))
+    return points_xy[0] + np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+
+
+def radius_signature(points_xy: Floats, samples: int = 256) -> Floats:
+    """The distance from the centroid to a polygon at equal angles, clockwise from +x on screen.
+
+    Where a ray meets the outline more than once, the value is one of those distances.
+    """
+    x, y = (points_xy - centroid(points_xy)).T
+    angles = np.arctan2(y, x) % (2 * np.pi)
+    order = np.argsort(angles)
+    ring = np.concatenate([order[-1:], order, order[:1]])
+    x, y = x[ring], y[ring]
+    rays = np.arange(samples) * (2 * np.pi / samples)
+    after = np.searchsorted(angles[order], rays, side="right") + 1
+    x0, y0, x1, y1 = x[after - 1], y[after - 1], x[after], y[after]
+    return (x0 * y1 - x1 * y0) / (np.cos(rays) * (y1 - y0) - np.sin(rays) * (x1 - x0))
+
+
+def fourier_descriptors(points_xy: Floats, samples: int = 256) -> Floats:
+    """Complex F(0) to F(`samples` / 2 - 1) of a polygon (n, 2); F(0) is the mean radius.
+
+    The paper settles on 32 samples. These fold the steps of a pixel contour into the low
+    harmonics, so the default is its first choice, 256.
+    """
+    return np.fft.rfft(radius_signature(points_xy, samples))[: samples // 2] / samples
+
+
+def harmonic_magnitudes(descriptors: Floats) -> tuple[float, ...]:
+    """|F(1)| to |F(15)| over F(0): free of position, rotation, scale and starting point."""
+    return tuple((np.abs(descriptors[1 : HARMONICS + 1]) / descriptors[0].real).tolist())
+
+
+def reconstruct(points_xy: Floats, harmonics: int, samples: int = 256) -> Floats:
+    """The outline (`samples`, 2) that F(0) to F(`harmonics`) of a polygon describe, in place."""
+    kept = fourier_descriptors(points_xy, samples)[: harmonics + 1]
+    radii = np.fft.irfft(kept, samples) * samples
+    rays = np.arange(samples) * (2 * np.pi / samples)
+    return centroid(points_xy) + radii[:, None] * np.column_stack([np.cos(rays), np.sin(rays)])

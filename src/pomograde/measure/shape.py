@@ -1,0 +1,31 @@
+"""All shape features of one view."""
+
+import math
+
+import numpy as np
+
+from pomograde.core.apple import ShapeFeatures
+from pomograde.core.arrays import Floats
+from pomograde.core.view import Outline, Pose, PoseKind
+from pomograde.measure.fourier import fourier_descriptors, harmonic_magnitudes
+from pomograde.measure.moments import region_features
+
+
+def upright(points_xy: Floats, pose: Pose | None) -> Floats:
+    """The points turned about the origin so that the stem is at the top.
+
+    A view of a pole has no top, and without a pose the picture is taken to be upright.
+    """
+    if pose is None or pose.kind in (PoseKind.STEM, PoseKind.CALYX):
+        return points_xy
+    x, y, _ = pose.axis_xyz
+    return points_xy @ (np.array([[-y, -x], [x, -y]]) / math.hypot(x, y))
+
+
+def shape_features(outline: Outline, pose: Pose | None = None) -> ShapeFeatures:
+    """The region features and Fourier descriptors of Leemans et al. (1997)."""
+    points_xy = upright(outline.points_xy, pose)
+    return ShapeFeatures(
+        **region_features(points_xy)._asdict(),
+        harmonics=harmonic_magnitudes(fourier_descriptors(points_xy)),
+    )
