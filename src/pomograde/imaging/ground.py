@@ -1,0 +1,63 @@
+"""A pinhole camera over the plane on which the fruit lie."""
+
+from dataclasses import dataclass
+from math import hypot, sqrt
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Floats
+
+REST_HEIGHT = 0.96
+"""Height of a resting apple's centre, in radii of its outline."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ground:
+    """Where the fruit's support lies before a camera whose axis meets the photo's middle."""
+
+    size_wh: tuple[int, int]
+    focal_px: float
+    distance_mm: float
+    """From the lens to the plane, square to the plane."""
+    normal_xyz: tuple[float, float, float] = (0.0, 0.0, 1.0)
+    """Unit vector from the lens square to the plane: x right, y down, z along the camera's axis."""
+
+    def to_mm(self, points_xy: Floats) -> Floats | None:
+        """The homography from pixels to millimetres for the fruit with this outline (n, 2).
+
+        The camera is turned to look straight at the fruit, which undoes the stretching near the
+        photo's edge. The fruit fills a cone of half-angle a, so at a distance t its radius is
+        t sin a, and t is the distance at which such a ball rests on the plane. None for a fruit
+        that cannot lie on the plane.
+        """
+        focal, (width, height) = self.focal_px, self.size_wh
+        middle_x, middle_y = (width - 1) / 2, (height - 1) / 2
+        to_ray = np.array([[1, 0, -middle_x], [0, 1, -middle_y], [0, 0, focal]]) / focal
+        points = points_xy.astype(np.float32)[None]
+        (x, y), _ = _centre_and_radius(points, to_ray)
+        # The first centre is that of an ellipse, which lies a little outside the cone's axis.
+        turn = _turn_towards(x, y)
+        (x, y), tangent = _centre_and_radius(points, turn @ to_ray)
+        turn = _turn_towards(x, y) @ turn
+        cosine = 1 / hypot(1, tangent)
+        descent = float(turn[2] @ self.normal_xyz)
+        if descent <= 0:
+            return None
+        mm = cosine * self.distance_mm / (descent + REST_HEIGHT * tangent * cosine)
+        return (turn * [[mm], [mm], [1]]) @ to_ray
+
+
+def _centre_and_radius(points: Floats, homography: Floats) -> tuple[tuple[float, float], float]:
+    """Centroid of the mapped outline, and the radius of the circle with its area."""
+    # Thousandths keep the area well above the level at which OpenCV takes it for none.
+    moments = cv2.moments(cv2.perspectiveTransform(points, homography) * 1000)
+    area = moments["m00"] or 1.0
+    return (moments["m10"] / area / 1000, moments["m01"] / area / 1000), sqrt(area / np.pi) / 1000
+
+
+def _turn_towards(x: float, y: float) -> Floats:
+    """The least rotation that takes the ray (x, y, 1) onto the z axis."""
+    z = 1 / hypot(x, y, 1)
+    x, y, k = x * z, y * z, 1 / (1 + z)
+    return np.array([[1 - k * x * x, -k * x * y, -x], [-k * x * y, 1 - k * y * y, -y], [x, y, z]])
