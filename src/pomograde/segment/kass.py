@@ -148,7 +148,7 @@ def relax(
 def snake(
     image: Floats,
     start_xy: Floats,
-    weights: Weights = Weights(),  # noqa: B008 (frozen)
+    weights: Weights = Weights(),
     *,
     external: Callable[[Floats], Floats] | None = None,
     reach_px: float = 16.0,

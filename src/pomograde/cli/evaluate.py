@@ -1,0 +1,145 @@
+"""``pomograde evaluate``: a method against labelled photos, or results against a user's table."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from pomograde.core.errors import PomogradeError
+
+if TYPE_CHECKING:
+    from pomograde.evaluation.agreement import Agreement
+    from pomograde.evaluation.scores import Scores
+
+app = typer.Typer()
+
+
+@app.command("evaluate")
+def evaluate(
+    folder: Annotated[
+        Path, typer.Argument(help="Labelled photos with an index.csv or, with --truth, results.")
+    ],
+    truth: Annotated[
+        Path | None,
+        typer.Option(
+            help="Your table of fruit with class or diameter_mm, to compare results with."
+        ),
+    ] = None,
+    method: Annotated[
+        Literal["network", "shem"], typer.Option(help="How defects are found.")
+    ] = "network",
+    model: Annotated[Path | None, typer.Option(help="A skin model from 'train skin'.")] = None,
+    split: Annotated[str | None, typer.Option(help="Short for --where split=NAME.")] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=A,B", help="Only these rows of index.csv; != excludes."),
+    ] = None,
+    every: Annotated[int, typer.Option(min=1, help="Only every Nth photo, for a quick look.")] = 1,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Also score each value of this column.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write scores.csv, summary.json and worst.jpg here.")
+    ] = None,
+    worst: Annotated[int, typer.Option(min=1, max=300, help="Photos in worst.jpg.")] = 12,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
+) -> None:
+    """Score a method on labelled photos, or compare results with your own table."""
+    conditions = [*([f"split={split}"] if split else []), *(where or [])]
+    if truth is not None:
+        from pomograde.evaluation.agreement import compare
+
+        if conditions or by or out or model or every > 1 or method != "network":
+            raise PomogradeError("--truth compares finished results; only --json goes with it")
+        agreement = compare(folder, truth)
+        print(json.dumps(asdict(agreement), indent=2) if as_json else _agreement_text(agreement))
+        return
+
+    from rich.console import Console
+    from rich.progress import track
+
+    from pomograde.evaluation import labelled, trial
+    from pomograde.grader import Grader, Settings
+
+    everything = labelled.read_labelled(folder)
+    column = labelled.known_column(everything, by) if by else None
+    truths = labelled.select(everything, conditions)[::every]
+    grader = Grader(Settings(method=method, model=model))
+    console = Console(stderr=True)
+    progress = track(
+        truths, "Scoring", console=console, transient=True, disable=not console.is_terminal
+    )
+    results = [trial.try_photo(grader.views, each) for each in progress]
+    errors = {result.truth.image: result.error for result in results if result.error}
+    groups = trial.summarise_by(results, column)
+    summary = {
+        "photos": len(results),
+        "conditions": conditions,
+        "groups": {name: {k: asdict(v) for k, v in row.items()} for name, row in groups.items()},
+        "errors": errors,
+        "provenance": grader.provenance,
+    }
+    summary_json = json.dumps(summary, indent=2, default=str)
+    print(summary_json if as_json else _scores_text(groups))
+    for image, error in errors.items():
+        typer.echo(f"Not scored: {image}: {error}", err=True)
+    if out is not None:
+        sheet = trial.worst_sheet(grader.views, results, worst)
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+            (out / "scores.csv").write_text(trial.scores_csv(results), encoding="utf-8")
+            (out / "summary.json").write_text(summary_json, encoding="utf-8")
+            (out / "worst.jpg").write_bytes(sheet)
+        except OSError as error:
+            raise PomogradeError(f"cannot write to {out}: {error.strerror}") from error
+    if errors:
+        raise typer.Exit(1)
+
+
+def _scores_text(groups: "dict[str, Scores]") -> str:
+    from pomograde.evaluation.scores import MEASURES
+
+    rows = [["measure", *groups, ""]]
+    for name in groups["all"]:
+        means = [scores.get(name) for scores in groups.values()]
+        cells = [f"{mean.value:.4f} (n={mean.n})" if mean else "" for mean in means]
+        rows.append([name, *cells, MEASURES[name]])
+    return _aligned(rows)
+
+
+def _agreement_text(agreement: "Agreement") -> str:
+    parts = []
+    for name, classes in agreement.classes.items():
+        rows = [[true, *map(str, ours.values())] for true, ours in classes.confusion.items()]
+        heading = ["yours \\ ours", *classes.confusion, "review" if name == "class" else "none"]
+        parts.append(
+            f"{name}: accuracy {_figure(classes.accuracy)}, kappa {_figure(classes.kappa)} "
+            f"(n={classes.n}; {classes.undecided} more got no class)\n{_aligned([heading, *rows])}"
+        )
+    for name, numbers in agreement.numbers.items():
+        limits = "{:+.3f} to {:+.3f}".format(*numbers.limits) if numbers.limits else "unknown"
+        parts.append(
+            f"{name}, ours minus yours: bias {numbers.bias:+.3f}, RMSE {numbers.rmse:.3f}, "
+            f"95% limits of agreement {limits} (n={numbers.n})"
+        )
+    for text, names in (
+        ("Columns with no value to compare", agreement.not_measured),
+        ("Fruit in your table only", agreement.not_graded),
+        ("Fruit in the results only", agreement.not_listed),
+    ):
+        if names:
+            more = ", ..." if len(names) > 5 else ""
+            parts.append(f"{text} ({len(names)}): {', '.join(names[:5])}{more}")
+    return "\n\n".join(parts)
+
+
+def _figure(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.3f}"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
