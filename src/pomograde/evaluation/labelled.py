@@ -1,4 +1,4 @@
-"""A folder of labelled photos: ``index.csv``, masks in ``lesion/`` and ``fruit/``, ``boxes.csv``."""
+"""A folder of labelled photos: ``index.csv``, ``boxes.csv``, and masks of lesions and fruit."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -16,13 +16,11 @@ from pomograde.core.view import Outline
 
 CONVERGED = "converged"
 ITERATION_LIMIT = "iteration limit"
-NO_EDGE = "no edge found"
 
 _SAMPLES = 33
 _ACROSS = np.linspace(-1, 1, _SAMPLES, dtype=np.float32)
 """Where each normal is sampled, in units of the band's reach; outwards is positive."""
 _MOMENTS = np.stack([np.ones_like(_ACROSS), _ACROSS], axis=1)
-_STEP = 2 / (_SAMPLES - 1)
 _SEARCH_WIDTHS = (1.0, 0.5, 0.3, 0.2, 0.12)
 """How far a point looks in the first iterations, in reaches. Later ones keep the last width."""
 
@@ -31,9 +29,9 @@ _SEARCH_WIDTHS = (1.0, 0.5, 0.3, 0.2, 0.12)
 class Weights:
     """The weights of the snake's energy (Moradi et al., Eq. 4 to 6)."""
 
-    tension: float = 0.02
+    tension: float = 0.005
     """Alpha: resists stretching, so it shrinks the curve."""
-    stiffness: float = 4.0
+    stiffness: float = 0.5
     """Beta: resists bending."""
     line: float = 0.0
     """Positive draws the curve to dark lines of the first channel, negative to light ones."""
@@ -120,12 +118,9 @@ def relax(
     gain = -energy - weights.spring * _ACROSS**2
     gain -= gain.max(axis=1, keepdims=True)
     np.maximum(gain, -40, out=gain)
-    # The implicit step on the points, seen along the normals, is affine in the offsets.
-    step = _implicit_step(points, weights.tension, weights.stiffness)
-    normals = band.reach_xy / band.reach_px
-    smooth = (step * (normals @ normals.T)).astype(np.float32)
-    drift = ((step @ band.points_xy - band.points_xy) * normals).sum(axis=1) / band.reach_px
-    drift = drift.astype(np.float32)
+    normals = (band.reach_xy / band.reach_px).astype(np.float32)
+    # Only the curve's shape matters to the internal energy; centring it saves float32 its digits.
+    start = ((band.points_xy - band.points_xy.mean(axis=0)) / band.reach_px).astype(np.float32)
 
     offsets = np.zeros(points, np.float32)
     stop, iteration = ITERATION_LIMIT, 0
@@ -137,7 +132,11 @@ def relax(
         near += gain
         # The floor keeps clear of denormal numbers, which are slow.
         mass, moment = np.exp(np.maximum(near, -60, out=near), out=near).dot(_MOMENTS).T
-        previous, offsets = offsets, smooth.dot(moment / mass) + drift
+        # Looking further is a longer time step, in which the internal forces do more.
+        duration = (width / _SEARCH_WIDTHS[-1]) ** 2
+        step = _implicit_step(points, weights.tension * duration, weights.stiffness * duration)
+        moved = (step.dot(start + (moment / mass)[:, None] * normals) - start) * normals
+        previous, offsets = offsets, moved[:, 0] + moved[:, 1]
         moved_px = cv2.norm(offsets, previous) * band.reach_px / points**0.5
         if iteration >= len(_SEARCH_WIDTHS) and moved_px < tolerance_px:
             stop = CONVERGED
@@ -186,7 +185,7 @@ def _circulant(points: int, response: Callable[[Floats], Floats]) -> Floats:
     return column[np.subtract.outer(np.arange(points), np.arange(points))]
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _implicit_step(points: int, tension: float, stiffness: float) -> Floats:
     """The inverse of Kass's pentadiagonal matrix plus the identity."""
 
@@ -194,7 +193,7 @@ def _implicit_step(points: int, tension: float, stiffness: float) -> Floats:
         second_difference = 2 - 2 * np.cos(frequency)
         return 1 / (1 + tension * second_difference + stiffness * second_difference**2)
 
-    return _circulant(points, response)
+    return _circulant(points, response).astype(np.float32)
 
 
 @lru_cache(maxsize=16)

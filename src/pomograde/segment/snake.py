@@ -3,21 +3,52 @@
 import cv2
 import numpy as np
 
+from pomograde.core.arrays import Floats
 from pomograde.core.photo import Photo
 from pomograde.core.view import Outline
 from pomograde.segment.kass import Band, Weights, image_energy, relax
 
 POINTS = 96
-_WEIGHTS = Weights(spring=2.0)
+NO_EDGE = "no edge found"
+
+_WEIGHTS = Weights(spring=3.0)
+_TOLERANCE_RADII = 0.001
+_MAX_ITERATIONS = 30
+_MIN_REACH_PX = 3
+# A shadow multiplies all three channels, so in logarithms it changes only their sum. That sum gets
+# a small weight. The offset keeps the noise of dark pixels from counting as colour.
 _LOG = np.log(np.arange(256, dtype=np.float32) + 30)
-_OPPONENT = np.array([[0.1, 0.1, 0.1], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
+_OPPONENT = np.array([[0.18, 0.18, 0.18], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
+_MIN_CONTRAST = 0.05
+_FRUIT_OUTSIDE_COST = 1.2
+_EDGE_SAMPLES = 3
 
 
 def refine_outline(photo: Photo, start: Outline, reach: float = 0.14) -> Outline:
-    """Move `start` on to the fruit's edge, looking up to `reach` of the radius to either side."""
+    """Move `start` on to the fruit's edge, looking up to `reach` of the radius to either side.
+
+    Where the photo shows no edge, as between a dark lesion and a dark background, stiffness and
+    the springs to the start carry the outline across. It never leaves the photo.
+    """
     radius_px = start.diameter_px / 2
-    band = Band.around(start.points_xy, max(reach * radius_px, 3 / photo.scale), POINTS)
+    band = Band.around(start.points_xy, max(reach * radius_px, _MIN_REACH_PX / photo.scale), POINTS)
     samples = cv2.transform(cv2.LUT(band.sample(photo.rgb, photo.scale), _LOG), _OPPONENT)
-    outline = relax(band, image_energy(samples, _WEIGHTS), _WEIGHTS, 0.001 * radius_px, 30)
-    inside = np.clip(outline.points_xy, -0.5, np.subtract(photo.size_wh, 0.5))
+    unlike = _unlike_outer_end(samples)
+    contrast = float(unlike.max(axis=1).mean())
+    if contrast < _MIN_CONTRAST:
+        outline = Outline(band.points_xy, NO_EDGE, 0)
+    else:
+        # Beyond the true edge lies background. Beyond a lesion's border lies more fruit.
+        beyond = unlike[:, _EDGE_SAMPLES:]
+        energy = image_energy(samples, _WEIGHTS)
+        energy[:, :-_EDGE_SAMPLES] += _FRUIT_OUTSIDE_COST * beyond / (beyond + contrast / 4)
+        outline = relax(band, energy, _WEIGHTS, _TOLERANCE_RADII * radius_px, _MAX_ITERATIONS)
+    inside = np.minimum(np.maximum(outline.points_xy, -0.5), np.subtract(photo.size_wh, 0.5))
     return Outline(inside, outline.stop, outline.iterations)
+
+
+def _unlike_outer_end(samples: Floats) -> Floats:
+    """How far each sample's colour is from that at the outer end of its normal."""
+    outer = np.repeat((samples[:, -1:] + samples[:, -2:-1]) / 2, samples.shape[1], axis=1)
+    difference = samples - outer
+    return np.sqrt((difference * difference) @ np.ones(3, np.float32))
