@@ -8,8 +8,13 @@ import numpy as np
 
 from pomograde.core.arrays import Floats
 
+STRAIGHT_DOWN = (0.0, 0.0, 1.0)
+APPLE_MM = (25, 140)
+"""No apple's diameter lies outside this range."""
 REST_HEIGHT = 0.96
 """Height of a resting apple's centre, in radii of its outline."""
+TYPICAL_FOCAL = 0.7
+"""Focal length over the photo's diagonal: a 30 mm lens, between phones, webcams and kit lenses."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +25,7 @@ class Ground:
     focal_px: float
     distance_mm: float
     """From the lens to the plane, square to the plane."""
-    normal_xyz: tuple[float, float, float] = (0.0, 0.0, 1.0)
+    normal_xyz: tuple[float, float, float] = STRAIGHT_DOWN
     """Unit vector from the lens square to the plane: x right, y down, z along the camera's axis."""
 
     def to_mm(self, points_xy: Floats) -> Floats | None:
@@ -34,7 +39,7 @@ class Ground:
         focal, (width, height) = self.focal_px, self.size_wh
         middle_x, middle_y = (width - 1) / 2, (height - 1) / 2
         to_ray = np.array([[1, 0, -middle_x], [0, 1, -middle_y], [0, 0, focal]]) / focal
-        points = points_xy.astype(np.float32)[None]
+        points = points_xy[None]
         (x, y), _ = _centre_and_radius(points, to_ray)
         # The first centre is that of an ellipse, which lies a little outside the cone's axis.
         turn = _turn_towards(x, y)
@@ -47,11 +52,17 @@ class Ground:
         mm = cosine * self.distance_mm / (descent + REST_HEIGHT * tangent * cosine)
         return (turn * [[mm], [mm], [1]]) @ to_ray
 
+    def diameter_mm(self, points_xy: Floats) -> float | None:
+        """The diameter of the ball with an outline of this area, here."""
+        if (to_mm := self.to_mm(points_xy)) is None:
+            return None
+        return 2 * _centre_and_radius(points_xy[None], to_mm)[1]
+
 
 def _centre_and_radius(points: Floats, homography: Floats) -> tuple[tuple[float, float], float]:
     """Centroid of the mapped outline, and the radius of the circle with its area."""
     # Thousandths keep the area well above the level at which OpenCV takes it for none.
-    moments = cv2.moments(cv2.perspectiveTransform(points, homography) * 1000)
+    moments = cv2.moments((cv2.perspectiveTransform(points, homography) * 1000).astype(np.float32))
     area = moments["m00"] or 1.0
     return (moments["m10"] / area / 1000, moments["m01"] / area / 1000), sqrt(area / np.pi) / 1000
 

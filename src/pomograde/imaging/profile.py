@@ -1,20 +1,63 @@
 """The stored calibration of a fixed rig."""
 
-import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pomograde.core.table import read_text
-from pomograde.imaging.ground import Ground
+from pomograde.core.errors import PhotoError
+from pomograde.core.photo import Photo
+from pomograde.imaging.correction import Correction
+from pomograde.imaging.ground import STRAIGHT_DOWN, Ground
+
+_SAME_LENS = 0.06
 
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """What a fixed camera needs to measure in millimetres."""
+    """What a fixed camera needs to measure in millimetres and in true colours."""
 
-    ground: Ground
+    ground: Ground | None = None
+    correction: Correction | None = None
+    stated_focal_px: float | None = None
+    """The focal length in the EXIF of the photos that gave `ground`, to notice another lens."""
+    notes: tuple[str, ...] = field(default=(), compare=False)
+    """How it was made and how well it fitted, for people to read."""
 
-    @classmethod
-    def load(cls, path: Path | str) -> "Profile":
-        """Read a profile that `pomograde calibrate` wrote."""
-        return cls(Ground(**tomllib.loads(read_text(Path(path), 100_000))["scale"]))
+    def ground_for(self, photo: Photo) -> Ground | None:
+        """The plane in this photo's pixels. The same view at another resolution is accepted."""
+        if (ground := self.ground) is None:
+            return None
+        made, now = ground.size_wh, photo.size_wh
+        zoom = max(now) / max(made)
+        turned = (made[0] > made[1]) != (now[0] > now[1])
+        # A quarter turn changes nothing for a camera that looks straight down.
+        if abs(min(now) - zoom * min(made)) > max(1, zoom) or (
+            turned and ground.normal_xyz != STRAIGHT_DOWN
+        ):
+            raise PhotoError(
+                f"the profile is for photos of {made[0]} x {made[1]} px, or of that shape, and "
+                f"this one has {now[0]} x {now[1]}. Calibrate with photos like it"
+            )
+        if self.stated_focal_px and photo.focal_px:
+            change = photo.focal_px / zoom / self.stated_focal_px
+            if abs(change - 1) > _SAME_LENS:
+                raise PhotoError(
+                    f"taken with {change:.2f} times the focal length that the profile is for. "
+                    "Calibrate again with this lens and zoom"
+                )
+        return replace(ground, size_wh=now, focal_px=ground.focal_px * zoom)
+
+    @staticmethod
+    def load(path: Path | str) -> "Profile":
+        """Read a profile's TOML file."""
+        from pomograde.imaging.profile_file import ProfileFile
+
+        file = ProfileFile.read(Path(path))
+        return Profile(file.ground(), file.correction(), file.stated_focal_px, file.notes)
+
+    def save(self, path: Path | str) -> None:
+        """Write the profile as TOML. An existing file is replaced only if it is a profile."""
+        from pomograde.imaging.profile_file import ProfileFile
+
+        ProfileFile.of(self.ground, self.correction, self.stated_focal_px, self.notes).write(
+            Path(path)
+        )

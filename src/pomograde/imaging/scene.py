@@ -1,7 +1,8 @@
 """Scale and colour for one photo, from what is in it and what the user gave."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median
 from typing import Literal
 
 import numpy as np
@@ -9,10 +10,23 @@ import numpy as np
 from pomograde.core.arrays import Floats
 from pomograde.core.photo import Photo
 from pomograde.core.view import Outline
-from pomograde.imaging.ground import Ground
+from pomograde.imaging import glance
+from pomograde.imaging.card import read_card
+from pomograde.imaging.correction import Correction
+from pomograde.imaging.glance import Reduced
+from pomograde.imaging.ground import APPLE_MM, Ground
+from pomograde.imaging.markers import find_markers
+from pomograde.imaging.mat_pose import fit_mat_pose
 from pomograde.imaging.profile import Profile
 
-ScaleSource = Literal["mm-per-px", "profile", "mat"]
+ScaleSource = Literal["mm-per-px", "profile", "mat", "mat-approximate"]
+
+EXACT_ERROR = 0.012
+"""The greatest relative standard error of a size from the mat that is not called approximate."""
+_USEFUL_ERROR = 0.06
+_FRUIT_PX_FOR_MAT = 130
+_FRUIT_PX_FOR_CARD = 110
+_MAX_SEARCH_PX = 2400
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -45,9 +59,44 @@ def calibrate_photo(
     profile: Profile | None = None,
     mm_per_px: float | None = None,
 ) -> Scene:
-    """Find the photo's scale and correct its colours. Rough `outlines` of the fruit will do."""
+    """Find the photo's scale and correct its colours. Rough `outlines` of the fruit will do.
+
+    A scale that the user gave goes before a mat in the photo. A card in the photo goes before the
+    profile's colours, since it saw this photo's light. Raises `PhotoError` where the profile was
+    made for another camera setting.
+    """
+    scene = Scene(photo)
     if mm_per_px is not None:
-        return Scene(photo, "mm-per-px", mm_per_px)
-    if profile is not None:
-        return Scene(photo, "profile", profile.ground)
-    return Scene(photo)
+        scene = Scene(photo, "mm-per-px", mm_per_px)
+    elif profile is not None and (ground := profile.ground_for(photo)) is not None:
+        scene = Scene(photo, "profile", ground)
+    correction: Correction | None = None
+    if outlines and (fruit_px := median(outline.diameter_px for outline in outlines)) >= 1:
+        thumbnail = glance.surroundings(photo, outlines, fruit_px)
+        if scene.scale is None and glance.may_show_markers(thumbnail):
+            scene = _on_mat(photo, outlines, _search(photo, _FRUIT_PX_FOR_MAT / fruit_px)) or scene
+        if glance.may_show_card(thumbnail):
+            correction = read_card(_search(photo, _FRUIT_PX_FOR_CARD / fruit_px).rgb)
+    if correction is None and profile is not None:
+        correction = profile.correction
+    if correction is None:
+        return scene
+    corrected = replace(photo, rgb=correction.apply(photo.rgb))
+    return replace(scene, photo=corrected, delta_e=correction.delta_e)
+
+
+def _search(photo: Photo, zoom: float) -> Reduced:
+    return Reduced.of(photo, min(zoom, 2 * photo.scale, _MAX_SEARCH_PX / max(photo.size_wh)))
+
+
+def _on_mat(photo: Photo, outlines: Sequence[Outline], picture: Reduced) -> Scene | None:
+    markers = find_markers(picture)
+    if markers is None or (pose := fit_mat_pose(markers, photo.size_wh, photo.focal_px)) is None:
+        return None
+    ground, fruit_xy = pose.ground, [outline.points_xy for outline in outlines]
+    # A mat on a screen, on the wall or printed at half size gives sizes that no apple has.
+    if not APPLE_MM[0] < median(ground.diameter_mm(xy) or 0 for xy in fruit_xy) < APPLE_MM[1]:
+        return None
+    if not (error := pose.size_error(fruit_xy)) <= _USEFUL_ERROR:
+        return None
+    return Scene(photo, "mat" if error <= EXACT_ERROR else "mat-approximate", ground)

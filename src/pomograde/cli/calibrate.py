@@ -1,0 +1,42 @@
+"""``pomograde calibrate``: a profile for a fixed camera."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command("calibrate")
+def calibrate(
+    photos: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PHOTO]...", help="Photos of the mat, a colour card, or both."),
+    ] = None,
+    measured: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="SIZES.csv",
+            help="Fruit of known size: columns image, fruit, diameter_mm; paths relative to it.",
+        ),
+    ] = None,
+    distance_mm: Annotated[
+        float | None,
+        typer.Option(help="From the lens to the mat's plane, for photos without a focal length."),
+    ] = None,
+    method: Annotated[
+        str, typer.Option(metavar="network|shem", help="The method that will outline the fruit.")
+    ] = "network",
+    out: Annotated[Path, typer.Option(help="The profile to write.")] = Path("profile.toml"),
+) -> None:
+    """Write a profile for a fixed camera, from the mat or from measured fruit."""
+    from pomograde.training import calibration
+
+    profile = calibration.calibrate(
+        photos or (), measured=measured, distance_mm=distance_mm, method=method
+    )
+    profile.save(out)
+    for note in profile.notes:
+        typer.echo(note)
+    typer.echo(f"Wrote {out}. Use it with: pomograde grade PHOTOS --profile {out}")

@@ -1,0 +1,98 @@
+"""Colour correction from the 24 patches of a ColorChecker Classic or a card like it."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Bytes, Floats
+from pomograde.imaging.colour import linear_to_rgb, rgb_to_lab, rgb_to_linear
+from pomograde.imaging.difference import delta_e_2000
+from pomograde.imaging.solve import least_squares
+
+# fmt: off
+CARD_LAB = np.array([
+    (37.3, 13.4, 14.6), (64.4, 18.0, 17.1), (49.6, -1.2, -22.2),
+    (43.4, -14.6, 22.9), (55.2, 12.1, -24.6), (70.7, -31.9, 0.1),
+    (62.1, 33.4, 55.8), (40.1, 16.3, -44.4), (50.1, 48.1, 15.6),
+    (30.2, 24.4, -20.9), (71.5, -28.4, 58.8), (71.0, 14.8, 67.2),
+    (29.1, 21.7, -48.7), (54.4, -42.7, 32.9), (41.8, 50.3, 27.4),
+    (81.3, -1.9, 80.9), (50.4, 52.5, -14.8), (50.1, -25.0, -27.5),
+    (95.2, -1.3, 2.9), (81.3, -0.6, 0.4), (66.9, -0.7, 0.0),
+    (50.8, -0.1, 0.1), (35.6, -0.4, -0.5), (20.6, 0.1, -0.5),
+])
+# fmt: on
+"""The maker's values for cards since November 2014, adapted from D50 to D65 (Bradford), in rows
+of six from dark skin to black."""
+CARD_RGB = cv2.cvtColor(CARD_LAB[None].astype(np.float32), cv2.COLOR_Lab2RGB)[0] * 255
+
+MIN_PATCHES = 18
+MAX_DELTA_E = 6.0
+"""A fit that leaves more than this is of something else, or of a card under glare."""
+_STRAY_DELTA_E = 10.0
+_CLIPPED = 253
+_WHITE = 2**14 - 1
+_STRIP_PIXELS = 60_000
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """Linear sRGB raised to `gamma`, then multiplied by `matrix`."""
+
+    matrix: tuple[tuple[float, ...], ...]
+    gamma: float = 1.0
+    """Undoes the contrast that cameras add."""
+    delta_e: float | None = None
+    """Mean CIEDE2000 left on the patches that it was fitted to."""
+
+    def apply(self, rgb: Bytes) -> Bytes:
+        """The corrected (height, width, 3) picture.
+
+        Burnt-out pixels are kept, since their colour is unknown: corrected, glare would be tinted.
+        """
+        levels = rgb_to_linear(np.arange(256, dtype=np.uint8))
+        curve = np.rint(levels**self.gamma * _WHITE).astype(np.uint16)
+        matrix, corrected = np.array(self.matrix), np.empty(rgb.shape, np.uint8)
+        rows = max(_STRIP_PIXELS // rgb.shape[1], 1)
+        for top in range(0, len(rgb), rows):  # Strips stay in the processor's cache.
+            strip, out = rgb[top : top + rows], corrected[top : top + rows]
+            cv2.LUT(cv2.transform(cv2.LUT(strip, curve), matrix), _encoding(), out)
+            cv2.copyTo(strip, cv2.inRange(strip, np.full(3, _CLIPPED), np.full(3, 255)), out)
+        return corrected
+
+
+def fit_correction(patches_rgb: Floats) -> Correction | None:
+    """The correction that takes these sRGB colours (24, 3), 0 to 255, nearest to the card's.
+
+    Up to six patches may be burnt out, covered or shaded. None where the rest do not fit.
+    """
+    patches = np.rint(patches_rgb).astype(np.uint8)
+    usable = patches.max(axis=1) < _CLIPPED
+    linear = np.maximum(rgb_to_linear(patches), 1e-4)
+    gains = np.median(rgb_to_linear(CARD_RGB.astype(np.uint8)) / linear, axis=0)
+    values = np.append(np.eye(3).ravel(), 0)
+
+    def residuals(values: Floats) -> Floats:
+        corrected = (linear[usable] * gains) ** np.exp(values[9]) @ values[:9].reshape(3, 3).T
+        lab = cv2.cvtColor(corrected[None].astype(np.float32), cv2.COLOR_LRGB2Lab)[0]
+        misses = lab - CARD_LAB[usable]
+        # Large misses count in proportion, not squared, so a stray patch stands out.
+        return (misses / (1 + (misses**2).sum(axis=1, keepdims=True) / 25) ** 0.25).ravel()
+
+    while usable.sum() >= MIN_PATCHES:
+        values, _ = least_squares(residuals, values)
+        gamma = float(np.exp(values[9]))
+        matrix = tuple(map(tuple, (values[:9].reshape(3, 3) * gains**gamma).tolist()))
+        left = delta_e_2000(rgb_to_lab(Correction(matrix, gamma).apply(patches[None])[0]), CARD_LAB)
+        worst = left[usable].max()
+        if worst < _STRAY_DELTA_E:
+            mean = float(left[usable].mean())
+            return Correction(matrix, gamma, mean) if mean <= MAX_DELTA_E else None
+        usable &= left < max(_STRAY_DELTA_E, 0.7 * worst)
+    return None
+
+
+@cache
+def _encoding() -> Bytes:
+    return linear_to_rgb(np.arange(2**16, dtype=np.float32) / _WHITE)

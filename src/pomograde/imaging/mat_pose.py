@@ -1,0 +1,120 @@
+"""From the mat's markers to the camera: tilt, distance and focal length, with their uncertainty.
+
+The markers fix the scale on the paper. The apple's centre is nearer than the paper by a share
+that depends on the camera's distance, and only the focal length turns a scale into a distance.
+A tilted mat shows the focal length by its perspective; one seen straight on does not. So the
+camera is fitted to the corners and to what is known beforehand, each weighted by its precision.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import exp, hypot, log
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Floats
+from pomograde.imaging.ground import TYPICAL_FOCAL, Ground
+from pomograde.imaging.markers import Markers
+from pomograde.imaging.solve import jacobian, least_squares
+
+_STATED_FOCAL_SD = 0.03
+"""EXIF gives whole millimetres, and a lens lengthens as it focuses closer."""
+_UNKNOWN_FOCAL_SD = 0.35
+_TAPE_SD = 0.02
+_PRINT_SD = 0.002
+"""A printer's feed stretches one side of the sheet against the other by about this share."""
+_MIN_FACING = 0.42
+"""Cosine of the greatest tilt, 65°."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class MatPose:
+    """The fitted camera."""
+
+    size_wh: tuple[int, int]
+    values: Floats
+    """Rotation vector; the sheet's middle as x / z, y / z; log(z / focal); log focal; the print's
+    stretch; the spread of its ink."""
+    covariance: Floats
+
+    @property
+    def ground(self) -> Ground:
+        """The plane of the mat."""
+        return _ground(self.size_wh, self.values)
+
+    def size_error(self, outlines_xy: Sequence[Floats]) -> float:
+        """Relative standard error of the size of the worst placed of these fruit."""
+
+        def log_sizes(values: Floats) -> Floats:
+            ground = _ground(self.size_wh, values)
+            return np.log([ground.diameter_mm(points_xy) or np.nan for points_xy in outlines_xy])
+
+        slopes = jacobian(log_sizes, self.values)
+        return float(np.sqrt(((slopes @ self.covariance) * slopes).sum(axis=1).max()))
+
+
+def fit_mat_pose(
+    markers: Markers,
+    size_wh: tuple[int, int],
+    focal_px: float | None,
+    distance_mm: float | None = None,
+) -> MatPose | None:
+    """The camera that sees the markers so; None where the mat is seen nearly edge on.
+
+    A stated `focal_px` that the mat's perspective contradicts, as after cropping, is set aside.
+    A measured `distance_mm` from the lens to the mat's plane goes before both.
+    """
+    pose, sd = _fit(
+        markers, size_wh, focal_px or TYPICAL_FOCAL * hypot(*size_wh), _UNKNOWN_FOCAL_SD
+    )
+    if distance_mm:
+        for _ in range(3):  # At one scale on the paper, the two grow nearly in proportion.
+            focal_px = pose.ground.focal_px * distance_mm / pose.ground.distance_mm
+            pose = _fit(markers, size_wh, focal_px, _TAPE_SD)[0]
+    elif focal_px and abs(pose.values[6] - log(focal_px)) < 3 * hypot(sd, _STATED_FOCAL_SD):
+        pose, _ = _fit(markers, size_wh, focal_px, _STATED_FOCAL_SD)
+    return pose if pose.ground.normal_xyz[2] >= _MIN_FACING else None
+
+
+def _fit(
+    markers: Markers, size_wh: tuple[int, int], focal_px: float, focal_sd: float
+) -> tuple[MatPose, float]:
+    """The most probable camera, and the standard deviation left in its log focal length."""
+    seen_xy = markers.photo_xy.reshape(-1, 2) - (np.array(size_wh) - 1) / 2
+    mat_mm = markers.mat_mm.reshape(-1, 2)
+    outward_mm = (markers.mat_mm - markers.mat_mm.mean(axis=1, keepdims=True)).reshape(-1, 2)
+    # Curled paper and lens distortion move neighbouring corners alike, so errors do not average
+    # out as those of independent points would: the whole sheet counts as eight points.
+    noise_px = markers.noise_px * np.sqrt(len(mat_mm) / 8)
+
+    def residuals(values: Floats) -> Floats:
+        rotation, origin_mm = _placement(values)
+        stretch, spread = values[7:]
+        printed_mm = (mat_mm + spread * outward_mm) * (1 + stretch / 2, 1 - stretch / 2)
+        xyz = printed_mm @ rotation[:, :2].T + origin_mm
+        misses = (exp(values[6]) * xyz[:, :2] / xyz[:, 2:] - seen_xy) / noise_px
+        known = (values[6] - log(focal_px)) / focal_sd, stretch / _PRINT_SD, spread / 0.05
+        return np.concatenate([misses.ravel(), known])
+
+    mat_xyz = np.pad(mat_mm, ((0, 0), (0, 1)))
+    camera = np.diag([focal_px, focal_px, 1])
+    _, turn, origin = cv2.solvePnP(mat_xyz, seen_xy, camera, None, flags=cv2.SOLVEPNP_SQPNP)
+    x, y, z = origin.ravel()
+    start = np.array([*turn.ravel(), x / z, y / z, log(abs(z) / focal_px), log(focal_px), 0, 0])
+    values, covariance = least_squares(residuals, start)
+    return MatPose(size_wh, values, covariance), float(np.sqrt(covariance[6, 6]))
+
+
+def _placement(values: Floats) -> tuple[Floats, Floats]:
+    """The sheet's axes as columns, and its middle, as the camera sees them."""
+    depth_mm = exp(values[5] + values[6])
+    return cv2.Rodrigues(values[:3])[0], np.array([values[3], values[4], 1]) * depth_mm
+
+
+def _ground(size_wh: tuple[int, int], values: Floats) -> Ground:
+    rotation, origin_mm = _placement(values)
+    distance_mm = float(rotation[:, 2] @ origin_mm)
+    # A mirrored photo shows the sheet as if from behind.
+    x, y, z = (rotation[:, 2] * np.sign(distance_mm)).tolist()
+    return Ground(size_wh, exp(values[6]), abs(distance_mm), (x, y, z))
