@@ -1,0 +1,59 @@
+"""The options that several commands share. The names are those of the fields they fill."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+class MethodName(StrEnum):
+    """How defects are found."""
+
+    network = "network"
+    shem = "shem"
+
+
+class PackingName(StrEnum):
+    """How the lot is packed."""
+
+    layered = "layered"
+    loose = "loose"
+
+
+Method = Annotated[
+    MethodName, Option(help="How defects are found. shem is for green and yellow fruit only.")
+]
+Variety = Annotated[
+    str | None, Option(metavar="NAME", help="Such as Gala. Without it, colour is not assessed.")
+]
+Standard = Annotated[
+    str, Option(metavar="eu|usda|FILE", help="The marketing standard, or a specification in TOML.")
+]
+Profile = Annotated[
+    Path | None, Option(metavar="FILE", help="A fixed rig's scale, from `pomograde calibrate`.")
+]
+MmPerPx = Annotated[
+    float | None, Option(metavar="X", help="Millimetres per pixel at the fruit's centre.")
+]
+Model = Annotated[
+    Path | None, Option(metavar="FILE", help="A skin network from `pomograde train skin`.")
+]
+ShapeModel = Annotated[
+    Path | None, Option(metavar="FILE", help="A shape model from `pomograde train shape`.")
+]
+
+Weights = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A CSV table with the columns fruit, and weight_g or brix."),
+]
+LotName = Annotated[str | None, Option("--lot", metavar="NAME", help="The lot's name.")]
+Claim = Annotated[
+    str | None, Option(metavar="CLASS", help="The class claimed for the lot, to pass or fail it.")
+]
+Packing = Annotated[PackingName | None, Option(help="Sets how much diameters may differ.")]
+LotSize = Annotated[
+    int | None,
+    Option(metavar="N", min=1, help="Fruit in the whole lot, of which the photos show a sample."),
+]
+Xlsx = Annotated[bool, Option("--xlsx", help="Write the workbook for a large lot too.")]

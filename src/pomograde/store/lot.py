@@ -1,0 +1,163 @@
+"""One lot in the store: its fruit, errors, pictures and log."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pomograde.core.apple import Apple
+from pomograde.core.verdict import Graded, Verdict
+from pomograde.grading.schema import StandardFile
+from pomograde.grading.standard import Standard
+from pomograde.store.database import Database
+from pomograde.store.records import Blob, Event, Item, LotInfo, from_json, now, to_json
+
+_FRUIT_IN_ORDER = (
+    "FROM items JOIN fruit ON fruit.item = items.id WHERE items.lot = ? {} "
+    "ORDER BY rank, items.id, fruit.id"
+)
+
+
+class StoredLot:
+    """A lot, as `Store.open_lot` and `Store.lot` return it."""
+
+    def __init__(self, database: Database, lot_id: int) -> None:
+        self._database = database
+        self.id = lot_id
+
+    def info(self) -> LotInfo:
+        """The lot's terms and provenance."""
+        text = self._database.value("SELECT info FROM lots WHERE id = ?", self.id)
+        return from_json(LotInfo, text)
+
+    def standard(self) -> Standard:
+        """The rules that the stored verdicts follow."""
+        query = "SELECT standard, rules FROM lots JOIN standards USING (sha256) WHERE id = ?"
+        [(name, rules)] = self._database.rows(query, self.id)
+        return Standard(name, from_json(StandardFile, rules))
+
+    def update(self, info: LotInfo) -> None:
+        """Replace the lot's terms, provenance and details."""
+        self._database.value("UPDATE lots SET info = ? WHERE id = ?", to_json(info), self.id)
+
+    def mark_finished(self, finished: bool = True) -> None:
+        """Note that the lot is complete as of now, or that it is being worked on again."""
+        time = now() if finished else None
+        self._database.value("UPDATE lots SET finished = ? WHERE id = ?", time, self.id)
+
+    def put(self, item: Item) -> None:
+        """Store an item in place of any with its key. Fruit names must be unique in the lot."""
+        database = self._database
+        with database.transaction():
+            query = "DELETE FROM items WHERE lot = ? AND key = ? RETURNING id"
+            item_id = database.value(
+                "INSERT INTO items VALUES (?, ?, ?, ?, ?) RETURNING id",
+                database.value(query, self.id, item.key),
+                self.id,
+                item.key,
+                item.rank,
+                item.fingerprint,
+            )
+            database.run_many(
+                "INSERT INTO fruit VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                [(self.id, item_id, one.apple.fruit, *_columns(one)) for one in item.fruit],
+            )
+            database.run_many(
+                "INSERT INTO errors VALUES (NULL, ?, ?, ?)",
+                [(item_id, *error) for error in item.errors],
+            )
+            database.run_many(
+                "INSERT OR REPLACE INTO blobs VALUES (NULL, ?, ?, ?, ?, ?)",
+                [(self.id, item_id, *blob) for blob in item.blobs],
+            )
+
+    def remove(self, keys: Iterable[str]) -> None:
+        """Delete items, with their fruit, errors and blobs."""
+        with self._database.transaction():
+            self._database.run_many(
+                "DELETE FROM items WHERE lot = ? AND key = ?", [(self.id, key) for key in keys]
+            )
+
+    def fingerprints(self) -> dict[str, str]:
+        """The fingerprint of every item by its key, in the items' order."""
+        query = "SELECT key, fingerprint FROM items WHERE lot = ? ORDER BY rank, id"
+        return dict(self._database.rows(query, self.id))
+
+    def fruit(self, item: str | None = None) -> Iterator[Graded]:
+        """The fruit of the lot, or of the item with this key, in order and one at a time."""
+        only, keys = ("", ()) if item is None else ("AND key = ?", (item,))
+        query = "SELECT apple, verdict " + _FRUIT_IN_ORDER.format(only)
+        return (_graded(*row) for row in self._database.rows(query, self.id, *keys))
+
+    def apples(self) -> Iterator[Apple]:
+        """The measurements of `fruit` without their verdicts."""
+        rows = self._database.rows("SELECT apple " + _FRUIT_IN_ORDER.format(""), self.id)
+        return (from_json(Apple, apple) for (apple,) in rows)
+
+    def find(self, name: str) -> Graded | None:
+        """The fruit with this name, if there is one."""
+        query = "SELECT apple, verdict FROM fruit WHERE lot = ? AND name = ?"
+        rows = list(self._database.rows(query, self.id, name))
+        return _graded(*rows[0]) if rows else None
+
+    def amend(self, graded: Graded) -> None:
+        """Replace the measurements and verdict of the stored fruit with the same name."""
+        self._database.value(
+            "UPDATE fruit SET class = ?, apple = ?, verdict = ? WHERE lot = ? AND name = ?",
+            *_columns(graded),
+            self.id,
+            graded.apple.fruit,
+        )
+
+    def errors(self) -> Iterator[tuple[str, str]]:
+        """Each image that was not graded with the cause, in order."""
+        return self._database.rows(
+            "SELECT image, error FROM errors CROSS JOIN items ON errors.item = items.id "
+            "WHERE lot = ? ORDER BY rank, items.id, errors.id",
+            self.id,
+        )
+
+    def add_blob(self, blob: Blob) -> bool:
+        """Keep a blob that outlives any item. False, and no change, if its name is taken."""
+        statement = "INSERT OR IGNORE INTO blobs VALUES (NULL, ?, NULL, ?, ?, ?) RETURNING id"
+        return self._database.value(statement, self.id, *blob) is not None
+
+    def blob(self, kind: str, name: str) -> bytes | None:
+        """The bytes of a blob, if there is one."""
+        query = "SELECT data FROM blobs WHERE lot = ? AND kind = ? AND name = ?"
+        data: bytes | None = self._database.value(query, self.id, kind, name)
+        return data
+
+    def blob_sizes(self, kind: str) -> dict[str, int]:
+        """The length of each blob of a kind by its name, oldest first."""
+        query = "SELECT name, length(data) FROM blobs WHERE lot = ? AND kind = ? ORDER BY id"
+        return dict(self._database.rows(query, self.id, kind))
+
+    def remove_blob(self, kind: str, name: str) -> None:
+        """Delete a blob. Later writes reuse its space."""
+        statement = "DELETE FROM blobs WHERE lot = ? AND kind = ? AND name = ?"
+        self._database.value(statement, self.id, kind, name)
+
+    def log(self, kind: str, data: dict[str, Any]) -> int:
+        """Add an event, and return its sequence number, which rises and is never used again."""
+        statement = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?) RETURNING sequence"
+        return int(self._database.value(statement, self.id, now(), kind, to_json(data)))
+
+    def events(self, kind: str, after: int = 0, limit: int = -1) -> list[Event]:
+        """The first `limit` events of a kind whose sequence number is over `after`."""
+        rows = self._database.rows(
+            "SELECT sequence, time, data FROM events WHERE lot = ? AND kind = ? AND sequence > ? "
+            "ORDER BY sequence LIMIT ?",
+            self.id,
+            kind,
+            after,
+            limit,
+        )
+        return [Event(sequence, time, kind, json.loads(data)) for sequence, time, data in rows]
+
+
+def _columns(graded: Graded) -> tuple[str, str, str]:
+    return graded.verdict.grade, to_json(graded.apple), to_json(graded.verdict)
+
+
+def _graded(apple: str, verdict: str) -> Graded:
+    return Graded(from_json(Apple, apple), from_json(Verdict, verdict))
