@@ -9,7 +9,7 @@ from pomograde.core.arrays import Bytes, Floats
 from pomograde.imaging.correction import CARD_RGB, Correction, fit_correction
 
 _MIN_SQUARES = 12
-_MAX_SEEDS = 6
+_MAX_SEEDS = 12
 _REACH = 6
 """Lattice steps from the seed that are searched."""
 _MIN_LIKENESS = 0.7
@@ -23,13 +23,13 @@ def read_card(rgb: Bytes) -> Correction | None:
 
     Its patches must be 8 pixels wide or more. None where no card is found.
     """
-    centres, sides = _squares(rgb)
+    centres, sides, fills = _squares(rgb)
     if len(centres) < _MIN_SQUARES:
         return None
     gaps = np.hypot(*(centres[:, None] - centres).T)
     alike = np.abs(np.log(sides[:, None] / sides)) < 0.4
-    # A patch inside the card has eight like neighbours close by.
-    promise = ((gaps < 3.2 * sides[:, None]) & alike).sum(axis=1).clip(max=9)
+    # A patch inside the card has eight like neighbours close by, and is a clean square.
+    promise = ((gaps < 3.2 * sides[:, None]) & alike).sum(axis=1).clip(max=9) + fills
     for _ in range(_MAX_SEEDS):
         if promise[seed := int(promise.argmax())] < 5:
             break
@@ -46,8 +46,8 @@ def read_card(rgb: Bytes) -> Correction | None:
     return None
 
 
-def _squares(rgb: Bytes) -> tuple[Floats, Floats]:
-    """Centres (n, 2) and sides (n,) of the evenly coloured regions that are nearly square."""
+def _squares(rgb: Bytes) -> tuple[Floats, Floats, Floats]:
+    """Evenly coloured, nearly square regions: centres (n, 2), sides, and share of their box."""
     smooth = cv2.GaussianBlur(rgb, (3, 3), 0.7)
     steps = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, _NEIGHBOURS)
     flat = cv2.inRange(steps, (0, 0, 0), (18, 18, 18))  # type: ignore[call-overload]
@@ -58,9 +58,9 @@ def _squares(rgb: Bytes) -> tuple[Floats, Floats]:
         if (area := -cv2.contourArea(contour, oriented=True)) >= 9:
             (x, y), (width, height), _ = cv2.minAreaRect(contour)
             if area > 0.65 * width * height and max(width, height) < 2.2 * min(width, height):
-                found.append((x, y, area**0.5 + 3))
-    squares = np.array(sorted(found, key=lambda square: -square[2])[:600]).reshape(-1, 3)
-    return squares[:, :2], squares[:, 2]
+                found.append((x, y, area**0.5 + 3, area / (width * height)))
+    squares = np.array(sorted(found, key=lambda square: -square[2])[:600]).reshape(-1, 4)
+    return squares[:, :2], squares[:, 2], squares[:, 3]
 
 
 def _grow_lattice(centres: Floats) -> tuple[Floats, Floats, Floats] | None:

@@ -1,6 +1,6 @@
 """Colour correction from the 24 patches of a ColorChecker Classic or a card like it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -31,6 +31,7 @@ MIN_PATCHES = 18
 MAX_DELTA_E = 6.0
 """A fit that leaves more than this is of something else, or of a card under glare."""
 _STRAY_DELTA_E = 10.0
+_MAX_OFFSET = 0.04
 _CLIPPED = 253
 _WHITE = 2**14 - 1
 _STRIP_PIXELS = 60_000
@@ -38,11 +39,13 @@ _STRIP_PIXELS = 60_000
 
 @dataclass(frozen=True, slots=True)
 class Correction:
-    """Linear sRGB raised to `gamma`, then multiplied by `matrix`."""
+    """Linear sRGB plus `offset`, raised to `gamma`, then multiplied by `matrix`."""
 
     matrix: tuple[tuple[float, ...], ...]
     gamma: float = 1.0
     """Undoes the contrast that cameras add."""
+    offset: float = 0.0
+    """Undoes crushed blacks or, where it is negative, flare."""
     delta_e: float | None = None
     """Mean CIEDE2000 left on the patches that it was fitted to."""
 
@@ -52,7 +55,7 @@ class Correction:
         Burnt-out pixels are kept, since their colour is unknown: corrected, glare would be tinted.
         """
         levels = rgb_to_linear(np.arange(256, dtype=np.uint8))
-        curve = np.rint(levels**self.gamma * _WHITE).astype(np.uint16)
+        curve = np.rint(_toned(levels, self.gamma, self.offset) * _WHITE).astype(np.uint16)
         matrix, corrected = np.array(self.matrix), np.empty(rgb.shape, np.uint8)
         rows = max(_STRIP_PIXELS // rgb.shape[1], 1)
         for top in range(0, len(rgb), rows):  # Strips stay in the processor's cache.
@@ -69,12 +72,18 @@ def fit_correction(patches_rgb: Floats) -> Correction | None:
     """
     patches = np.rint(patches_rgb).astype(np.uint8)
     usable = patches.max(axis=1) < _CLIPPED
-    linear = np.maximum(rgb_to_linear(patches), 1e-4)
+    linear = np.maximum(rgb_to_linear(patches), 1e-4).astype(float)
     gains = np.median(rgb_to_linear(CARD_RGB.astype(np.uint8)) / linear, axis=0)
-    values = np.append(np.eye(3).ravel(), 0)
+    values = np.append(np.eye(3).ravel(), [0, 0])
+
+    def model(values: Floats) -> tuple[Floats, float, float]:
+        gamma = float(np.exp(np.tanh(values[9])))
+        offset = _MAX_OFFSET * float(np.tanh(values[10]) / max(gains[1], 1))
+        return values[:9].reshape(3, 3) * gains**gamma, gamma, offset
 
     def residuals(values: Floats) -> Floats:
-        corrected = (linear[usable] * gains) ** np.exp(values[9]) @ values[:9].reshape(3, 3).T
+        matrix, gamma, offset = model(values)
+        corrected = _toned(linear[usable], gamma, offset) @ matrix.T
         lab = cv2.cvtColor(corrected[None].astype(np.float32), cv2.COLOR_LRGB2Lab)[0]
         misses = lab - CARD_LAB[usable]
         # Large misses count in proportion, not squared, so a stray patch stands out.
@@ -82,15 +91,19 @@ def fit_correction(patches_rgb: Floats) -> Correction | None:
 
     while usable.sum() >= MIN_PATCHES:
         values, _ = least_squares(residuals, values)
-        gamma = float(np.exp(values[9]))
-        matrix = tuple(map(tuple, (values[:9].reshape(3, 3) * gains**gamma).tolist()))
-        left = delta_e_2000(rgb_to_lab(Correction(matrix, gamma).apply(patches[None])[0]), CARD_LAB)
+        matrix, gamma, offset = model(values)
+        correction = Correction(tuple(map(tuple, matrix.tolist())), gamma, offset)
+        left = delta_e_2000(rgb_to_lab(correction.apply(patches[None])[0]), CARD_LAB)
         worst = left[usable].max()
         if worst < _STRAY_DELTA_E:
             mean = float(left[usable].mean())
-            return Correction(matrix, gamma, mean) if mean <= MAX_DELTA_E else None
+            return replace(correction, delta_e=mean) if mean <= MAX_DELTA_E else None
         usable &= left < max(_STRAY_DELTA_E, 0.7 * worst)
     return None
+
+
+def _toned(linear: Floats, gamma: float, offset: float) -> Floats:
+    return np.maximum(linear + offset, 0) ** gamma
 
 
 @cache

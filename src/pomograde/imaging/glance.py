@@ -43,6 +43,10 @@ class Reduced:
         """Coordinates (..., 2) in `rgb` as photo coordinates."""
         return (points_xy + 0.5) / self.zoom - 0.5
 
+    def from_photo(self, points_xy: Floats) -> Floats:
+        """The inverse of `to_photo`."""
+        return (points_xy + 0.5) * self.zoom - 0.5
+
 
 def surroundings(photo: Photo, outlines: Sequence[Outline], fruit_px: float) -> Bytes:
     """A thumbnail in which the fruit, about `fruit_px` wide in the photo, are painted black."""

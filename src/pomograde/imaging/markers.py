@@ -1,16 +1,21 @@
 """Finding the mat's markers in a photo."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import cv2
 import numpy as np
 
-from pomograde.core.arrays import Floats
+from pomograde.core.arrays import Bytes, Floats
 from pomograde.imaging.glance import Reduced
 from pomograde.imaging.mat import CORNERS_MM, MARKER_BITS
+from pomograde.imaging.ring import align_ring
 
 MIN_MARKERS = 4
+_PLENTY = 9
+_ALIGNED_NOISE = 0.006
+"""The error of a corner that is placed by alignment, in sides of a marker."""
 _MIRRORED_CORNERS = [1, 0, 3, 2]
 
 
@@ -26,10 +31,14 @@ class Markers:
     """Standard deviation of a coordinate about the best homography."""
 
 
-def find_markers(picture: Reduced) -> Markers | None:
-    """The markers in view, where each is 14 to 150 pixels wide; None for fewer than four."""
-    quads, ids, _ = _detector().detectMarkers(cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2GRAY))
-    if len(quads) < MIN_MARKERS:
+def find_markers(picture: Reduced, fruit_xy: Sequence[Floats] = ()) -> Markers | None:
+    """The markers in view, where each is 14 to 150 pixels wide; None for fewer than four.
+
+    Given the outlines of the fruit in the photo, markers that they partly cover count as well.
+    """
+    grey = cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2GRAY)
+    quads, ids, _ = _detector().detectMarkers(grey)
+    if not quads:
         return None
     found = np.array(quads, float).reshape(-1, 4, 2)
     mat_mm = np.concatenate([CORNERS_MM, CORNERS_MM[:, _MIRRORED_CORNERS]])[ids.ravel()]
@@ -37,11 +46,18 @@ def find_markers(picture: Reduced) -> Markers | None:
 
     # The first pass drops other sheets and misread codes; the second, markers with a corner
     # under a fruit or in the edge of a shadow.
-    errors = _errors(mat_mm, found, cv2.RANSAC, 0.15 * side_px)
-    agree = errors.max(axis=1) < 0.2 * side_px
-    if agree.sum() < MIN_MARKERS:
+    agree = _errors(mat_mm, found, cv2.RANSAC, 0.15 * side_px).max(axis=1) < 0.2 * side_px
+    if not agree.any():
         return None
     mat_mm, found = mat_mm[agree], found[agree]
+    if (
+        fruit_xy
+        and len(found) < _PLENTY
+        and (crowded := _among_fruit(picture, grey, fruit_xy, mat_mm, found, side_px))
+    ):
+        return crowded
+    if len(found) < MIN_MARKERS:
+        return None
     worst = _errors(mat_mm, found).max(axis=1)
     clean = worst <= max(2 * np.median(worst), np.sort(worst)[MIN_MARKERS - 1])
     mat_mm, found = mat_mm[clean], found[clean]
@@ -49,6 +65,26 @@ def find_markers(picture: Reduced) -> Markers | None:
     if not noise_px < 0.05 * side_px:
         return None
     return Markers(mat_mm, picture.to_photo(found), max(noise_px, 0.05) / picture.zoom)
+
+
+def _among_fruit(
+    picture: Reduced,
+    grey: Bytes,
+    fruit_xy: Sequence[Floats],
+    mat_mm: Floats,
+    found_xy: Floats,
+    side_px: float,
+) -> Markers | None:
+    """Every marker that shows in part, placed by aligning the print from a whole one."""
+    outlines = [picture.from_photo(points_xy) for points_xy in fruit_xy]
+    for corners_mm, corners_xy in zip(mat_mm[:2], found_xy, strict=False):
+        start = cv2.getPerspectiveTransform(*np.array([corners_mm, corners_xy], np.float32))
+        aligned = align_ring(grey, outlines, start, corners_mm.mean(axis=0))
+        if aligned is not None and aligned[1].sum() >= MIN_MARKERS:
+            shown_mm = CORNERS_MM[aligned[1]]
+            shown_xy = picture.to_photo(cv2.perspectiveTransform(shown_mm, aligned[0]))
+            return Markers(shown_mm, shown_xy, _ALIGNED_NOISE * side_px / picture.zoom)
+    return None
 
 
 def _errors(mat_mm: Floats, found_xy: Floats, method: int = 0, limit_px: float = 0) -> Floats:

@@ -9,6 +9,7 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from pomograde.core.arrays import Mask
 from pomograde.core.errors import PomogradeError
 
 PAPERS_MM = {"a4": (297.0, 210.0), "letter": (279.4, 215.9)}
@@ -34,7 +35,6 @@ CORNERS_MM = CENTRES_MM[:, None] + np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]
 """(30, 4, 2), clockwise from the top left."""
 
 _PX_PER_MM = 30
-"""Puts every edge of a marker on a whole pixel."""
 _BAR_Y_MM = 60
 _ADVICE = (
     f"pomograde mat 1.  Print at 100% (actual size): the bar must be {BAR_MM} mm (5 29/32 in) "
@@ -42,20 +42,27 @@ _ADVICE = (
 )
 
 
+def draw_markers(size_mm: tuple[float, float], px_per_mm: int) -> Mask:
+    """The ring on a blank sheet of this size, True for paper, at a multiple of 3 pixels a mm."""
+    width, height = (round(length * px_per_mm) for length in size_mm)
+    sheet = np.ones((height, width), bool)
+    cell = round(MARKER_MM * px_per_mm / 6)
+    starts = (CORNERS_MM[:, 0] * px_per_mm + (width // 2, height // 2)).astype(int)
+    for bits, (left, top) in zip(MARKER_BITS, starts, strict=True):
+        marker = np.pad(bits, 1).repeat(cell, axis=0).repeat(cell, axis=1)
+        sheet[top : top + 6 * cell, left : left + 6 * cell] = marker
+    return sheet
+
+
 def draw_mat(paper: str = "a4") -> Image.Image:
     """The whole sheet, landscape, in black and white."""
     if (size_mm := PAPERS_MM.get(paper.lower())) is None:
         raise PomogradeError(f"there is no paper {paper!r}: choose a4 or letter")
-    width, height = (round(length * _PX_PER_MM) for length in size_mm)
-    sheet = Image.new("1", (width, height), 1)
+    sheet = Image.fromarray(draw_markers(size_mm, _PX_PER_MM))
+    width, height = sheet.size
 
     def at(x_mm: float, y_mm: float) -> tuple[int, int]:
         return width // 2 + round(x_mm * _PX_PER_MM), height // 2 + round(y_mm * _PX_PER_MM)
-
-    side = round(MARKER_MM * _PX_PER_MM)
-    for bits, corners in zip(MARKER_BITS, CORNERS_MM, strict=True):
-        marker = Image.fromarray(np.pad(bits, 1).astype(bool))
-        sheet.paste(marker.resize((side, side), Image.Resampling.NEAREST), at(*corners[0]))
 
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(2.8 * _PX_PER_MM)
     pen.line([at(-BAR_MM / 2, _BAR_Y_MM), at(BAR_MM / 2, _BAR_Y_MM)], 0, 9)

@@ -47,6 +47,7 @@ class _Scale(_Table):
 class _Colour(_Table):
     matrix: tuple[_Triple, _Triple, _Triple]
     gamma: Annotated[float, Field(strict=True, ge=0.2, le=5)] = 1.0
+    offset: Annotated[float, Field(strict=True, ge=-0.1, le=0.1)] = 0.0
     delta_e: Annotated[float, Field(strict=True, ge=0)] | None = None
 
     @field_validator("matrix")

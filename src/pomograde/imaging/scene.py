@@ -90,10 +90,11 @@ def _search(photo: Photo, zoom: float) -> Reduced:
 
 
 def _on_mat(photo: Photo, outlines: Sequence[Outline], picture: Reduced) -> Scene | None:
-    markers = find_markers(picture)
+    fruit_xy = [outline.points_xy for outline in outlines]
+    markers = find_markers(picture, fruit_xy)
     if markers is None or (pose := fit_mat_pose(markers, photo.size_wh, photo.focal_px)) is None:
         return None
-    ground, fruit_xy = pose.ground, [outline.points_xy for outline in outlines]
+    ground = pose.ground
     # A mat on a screen, on the wall or printed at half size gives sizes that no apple has.
     if not APPLE_MM[0] < median(ground.diameter_mm(xy) or 0 for xy in fruit_xy) < APPLE_MM[1]:
         return None

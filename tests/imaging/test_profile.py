@@ -1,0 +1,95 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rigs import Rig, diameter_mm
+
+from pomograde.core.errors import PhotoError, PomogradeError
+from pomograde.core.photo import Photo
+from pomograde.imaging.correction import Correction
+from pomograde.imaging.ground import Ground
+from pomograde.imaging.profile import Profile
+from pomograde.imaging.scene import calibrate_photo
+
+FORMAT_1 = """\
+format = 1
+notes = ["Bench 2"]
+
+[scale]
+size_wh = [1200, 900]
+focal_px = 1100
+distance_mm = 450.0
+stated_focal_px = 1120.0
+
+[colour]
+matrix = [[1.1, 0, 0], [0, 1, 0], [0, -0.1, 0.9]]
+gamma = 0.9
+offset = 0.01
+delta_e = 2.5
+"""
+DOWN = Profile(Ground((1200, 900), 1100, 450), stated_focal_px=1120)
+TILTED = Profile(Ground((1200, 900), 1100, 450, (0, 0.6, 0.8)))
+
+
+def blank(size_wh, focal_px=None):
+    return Photo(np.zeros((30, 40, 3), np.uint8), size_wh, focal_px=focal_px)
+
+
+def test_format_1_is_read_as_windows_saves_it_and_written_back(tmp_path):
+    path = tmp_path / "rig.toml"
+    path.write_text(FORMAT_1, encoding="utf-8-sig", newline="\r\n")
+    profile = Profile.load(path)
+    correction = Correction(((1.1, 0, 0), (0, 1, 0), (0, -0.1, 0.9)), 0.9, 0.01, 2.5)
+    assert profile == replace(DOWN, correction=correction)
+    profile.save(path)
+    assert (Profile.load(path), Profile.load(path).notes) == (profile, ("Bench 2",))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("format = 1", "format = 2", "format 2"),
+        ("format = 1", "", "not a profile"),
+        ("450.0", "450,0", "not a TOML file"),
+        ("450.0", "0.45", "scale.distance_mm"),
+        ("450.0", "nan", "scale.distance_mm"),
+        ("distance_mm", "distance_cm", "scale.distance_cm"),
+        ("[colour]", "[color]", "color"),
+        ("stated_focal_px = 1120.0", "normal_xyz = [0, 1, 1]", "length 1"),
+        ("[0, 1, 0]", "[0, 0, 0]", "determinant"),
+    ],
+)
+def test_a_faulty_file_names_its_fault(tmp_path, old, new, message):
+    (tmp_path / "rig.toml").write_text(FORMAT_1.replace(old, new))
+    with pytest.raises(PomogradeError, match=message):
+        Profile.load(tmp_path / "rig.toml")
+
+
+def test_saving_spares_a_file_that_is_no_profile(tmp_path):
+    (tmp_path / "sizes.csv").write_text("image,fruit\n")
+    with pytest.raises(PomogradeError, match="not a valid profile"):
+        DOWN.save(tmp_path / "sizes.csv")
+    assert (tmp_path / "sizes.csv").read_text() == "image,fruit\n"
+
+
+@pytest.mark.parametrize("size_wh", [(1200, 900), (4032, 3024), (333, 250), (900, 1200)])
+def test_the_same_view_at_another_resolution_gives_the_same_size(size_wh):
+    zoom = max(size_wh) / 1200
+    ball = Rig(450, 0, 0, 1100 * zoom, size_wh).ball(75, 120, 100)
+    scene = calibrate_photo(blank(size_wh, 1120 * zoom), [ball], DOWN)
+    assert scene.scale_source == "profile"
+    assert diameter_mm(scene, ball) == pytest.approx(75, abs=0.4)
+
+
+@pytest.mark.parametrize(
+    ("profile", "photo", "message"),
+    [
+        (DOWN, blank((1200, 675)), "1200 x 900"),
+        (DOWN, blank((900, 900)), "1200 x 900"),
+        (DOWN, blank((1200, 900), 2240), "2.00 times"),
+        (TILTED, blank((900, 1200)), "1200 x 900"),
+    ],
+)
+def test_another_shape_or_lens_is_refused(profile, photo, message):
+    with pytest.raises(PhotoError, match=message):
+        calibrate_photo(photo, [Rig().ball()], profile)
