@@ -37,6 +37,11 @@ class Window:
         centre = np.array([self.centre_x, self.centre_y])
         return (points_xy - (size - 1) / 2) * (self.side_px / size) + centre
 
+    def fill(self, points_xy: Floats, size: int) -> Bytes:
+        """A `size` x `size` crop that is 1 inside the polygon and 0 outside."""
+        corners = np.rint(self.to_crop(points_xy, size) * 16).astype(np.int32)
+        return cv2.fillPoly(np.zeros((size, size), np.uint8), [corners], (1,), shift=4)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Photo:

@@ -97,7 +97,7 @@ class View:
     labels: Bytes
     """(size, size) of `Label`. Other fruit in the crop is background."""
     marks: tuple[Mark, ...] = ()
-    """The defect pixels of `labels`, grouped."""
+    """The defects. Those with a confidence under a half are not drawn in `labels`."""
     pose: Pose | None = None
     flags: frozenset[Flag] = frozenset()
     to_mm: Floats | None = None
@@ -105,3 +105,7 @@ class View:
     that faces the camera; None without a scale."""
     focal_px: float | None = None
     """The camera's focal length in photo pixels, where the file, a mat or a profile tells it."""
+    scale_source: str | None = None
+    """``mm-per-px``, ``profile`` or ``mat``."""
+    delta_e: float | None = None
+    """The colour error that remains after correction by a colour card."""

@@ -1,0 +1,124 @@
+"""The composition of the stages, from photos to verdicts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pomograde import __version__
+from pomograde.core.errors import PhotoError, PomogradeError
+from pomograde.core.photo import Photo
+from pomograde.core.verdict import Graded
+from pomograde.core.view import Outline, View
+from pomograde.grading.judge import judge
+from pomograde.grading.shape_model import ShapeModel
+from pomograde.grading.standard import Standard
+from pomograde.imaging.profile import Profile
+from pomograde.imaging.scene import calibrate_photo
+from pomograde.measure.apple import measure_apple
+from pomograde.measure.trays import match_trays
+from pomograde.segment.locator import Locator
+from pomograde.segment.quality import quality_flags
+from pomograde.segment.shem_view import shem_view
+from pomograde.segment.skin import SkinMapper
+
+METHODS = ("network", "shem")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    """How to grade. The fields are the options of ``pomograde grade``."""
+
+    method: str = "network"
+    variety: str | None = None
+    standard: str | Path = "eu"
+    profile: Path | None = None
+    mm_per_px: float | None = None
+    model: Path | None = None
+    shape_model: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise PomogradeError(f"the method is {' or '.join(METHODS)}, not {self.method!r}")
+        if self.model and self.method != "network":
+            raise PomogradeError("a skin model needs the network method")
+        if self.profile and self.mm_per_px is not None:
+            raise PomogradeError("give a profile or millimetres per pixel, not both")
+        if self.mm_per_px is not None and not 0 < self.mm_per_px < math.inf:
+            raise PomogradeError(f"millimetres per pixel must be over 0, not {self.mm_per_px}")
+
+
+class Grader:
+    """Loads the models and the standard once, then grades any number of photos."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings = settings or Settings()
+        self.standard = Standard.load(settings.standard)
+        if settings.variety:
+            self.standard.variety(settings.variety)
+        self.profile = Profile.load(settings.profile) if settings.profile else None
+        self.shape_model = ShapeModel.load(settings.shape_model)
+        self.locator = Locator()
+        self.skin = SkinMapper(settings.model) if settings.method == "network" else None
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """All that a result depends on besides its photos, as JSON values."""
+        return {
+            "version": __version__,
+            "method": self.settings.method,
+            "variety": self.settings.variety,
+            "mm_per_px": self.settings.mm_per_px,
+            "profile": self.profile and repr(self.profile),
+            "standard": self.standard.name,
+            "standard_sha256": self.standard.sha256,
+            "locator_sha256": self.locator.network.sha256,
+            "skin_model_sha256": self.skin and self.skin.network.sha256,
+            "shape_model_sha256": self.shape_model.sha256,
+        }
+
+    def views(self, photo: Photo, outlines: Sequence[Outline] | None = None) -> list[View]:
+        """A view of each apple in the photo, in reading order; none if it shows no apple.
+
+        A caller that has found the fruit already, as a tracker has, gives their rough `outlines`.
+        """
+        outlines = self.locator(photo) if outlines is None else outlines
+        if not outlines:
+            return []
+        scene = calibrate_photo(photo, outlines, self.profile, self.settings.mm_per_px)
+        segment = self.skin or shem_view
+        return [
+            replace(
+                view,
+                flags=view.flags | quality_flags(view),
+                to_mm=scene.to_mm(view.outline),
+                focal_px=scene.focal_px,
+                scale_source=scene.scale_source,
+                delta_e=scene.delta_e,
+            )
+            for outline in outlines
+            if (view := segment(scene.photo, outline))
+        ]
+
+    def judge(self, name: str, views: Sequence[View]) -> Graded:
+        """Measure one apple from its views, and give it a class."""
+        apple = measure_apple(name, views)
+        if shape := self.shape_model.classify(apple.views):
+            apple = replace(apple, shape_class=shape[0], shape_confidence=shape[1])
+        return Graded(apple, judge(apple, self.standard, self.settings.variety), tuple(views))
+
+    def judge_photos(self, views_per_photo: Sequence[Sequence[View]], name: str) -> list[Graded]:
+        """Grade the fruit that these photos share. Several are called `name`#1, `name`#2, ..."""
+        fruit = match_trays(views_per_photo)
+        if len(fruit) == 1:
+            return [self.judge(name, fruit[0])]
+        return [self.judge(f"{name}#{number}", views) for number, views in enumerate(fruit, 1)]
+
+    def grade(self, photos: Photo | Sequence[Photo], name: str | None = None) -> list[Graded]:
+        """Grade the apples of one photo, or of several photos of the same fruit or tray."""
+        photos = [photos] if isinstance(photos, Photo) else photos
+        views_per_photo = [views for photo in photos if (views := self.views(photo))]
+        if not views_per_photo:
+            raise PhotoError("no apple found")
+        return self.judge_photos(views_per_photo, name or photos[0].name or "apple")

@@ -1,0 +1,64 @@
+"""From the network's chances for each pixel to defects with a kind and a confidence."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Floats
+from pomograde.core.labels import DEFECTS, Label
+from pomograde.core.view import Mark
+
+_SURE_KIND, _SURE_ROT = 0.5, 0.6
+_SPECK_PX = 60
+"""About 4 mm across. Rot rejects a fruit outright, and so small a mark cannot show that it is."""
+_LEAST_CONFIDENCE = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class MarkRule:
+    """The thresholds and calibration that are saved with a model's weights."""
+
+    threshold: float = 0.4
+    """Pixels whose chance of being a defect is over this make up the marks."""
+    confidence: tuple[float, float, float] = (1, 0, 0)
+    """Weights of `evidence` in the log-odds that a mark is real."""
+    kind_power: float = 1
+    """The chances of the kinds are raised to this power; under 1 it softens them."""
+
+
+def evidence(chances: Floats) -> Floats:
+    """What a mark's confidence rests on: the log-odds of its pixels, its size, and a constant."""
+    mean = min(float(chances.mean()), 0.995)
+    return np.array([np.log(mean / (1 - mean)), np.log(min(len(chances), 1000) / 50), 1])
+
+
+def find_marks(defect: Floats, chances: Floats, rule: MarkRule) -> tuple[Mark, ...]:
+    """Group the likely pixels of `defect` (size, size); `chances` (labels, ...) is half that size."""
+    likely = (defect > rule.threshold).view(np.uint8)
+    if not cv2.countNonZero(likely):
+        return ()
+    count, numbered, boxes, _ = cv2.connectedComponentsWithStats(likely)
+    marks = []
+    for number in range(1, count):
+        x, y, width, height, pixels = boxes[number]
+        rows, columns = np.nonzero(numbered[y : y + height, x : x + width] == number)
+        rows, columns = rows + y, columns + x
+        confidence = float(1 / (1 + np.exp(-evidence(defect[rows, columns]) @ rule.confidence)))
+        if pixels < 4 or confidence < _LEAST_CONFIDENCE:
+            continue
+        step = 1 + pixels // 500
+        kinds = chances[-len(DEFECTS) :, rows[::step] // 2, columns[::step] // 2].sum(axis=1)
+        kinds = (kinds.astype(float) + 1e-9) ** rule.kind_power
+        if pixels < _SPECK_PX:
+            kinds[DEFECTS.index(Label.OTHER_BLEMISH)] += kinds[DEFECTS.index(Label.ROT)]
+            kinds[DEFECTS.index(Label.ROT)] = 0
+        kinds /= kinds.sum()
+        marks.append(Mark(_kind(kinds), (rows, columns), confidence, tuple(kinds.tolist())))
+    return tuple(marks)
+
+
+def _kind(chances: Floats) -> Label:
+    kind = DEFECTS[int(np.argmax(chances))]
+    needed = _SURE_ROT if kind == Label.ROT else _SURE_KIND
+    return kind if chances.max() >= needed else Label.OTHER_BLEMISH

@@ -1,0 +1,66 @@
+"""Faults of a picture that can hide defects or falsify a measurement."""
+
+import cv2
+import numpy as np
+
+from pomograde.core.labels import Label
+from pomograde.core.view import Flag, View
+
+_MIN_DIAMETER_PX = 64
+"""At this size a 2 mm spot is under two pixels across."""
+_MAX_CUT = 0.5
+"""A straight edge of this share of the diameter has taken 7% off it."""
+_MIN_SOLIDITY = 0.955
+_MAX_EDGE_WIDTH = 0.04
+"""As a share of the diameter: 3 mm."""
+_MIN_BRIGHTNESS = 35
+_MAX_WASHED_OUT = 0.3
+_MAX_COVERED = 0.2
+_ACROSS_EDGE = np.linspace(0.87, 1.13, 21)[:, None, None]
+
+
+def quality_flags(view: View) -> frozenset[Flag]:
+    """What is wrong with this view as a picture."""
+    skin = view.rgb[::4, ::4][view.labels[::4, ::4] != Label.BACKGROUND]
+    red, green, blue = skin.T
+    points = view.outline.points_xy.astype(np.float32)
+    hull_area = cv2.contourArea(cv2.convexHull(points))
+    diameter_px = view.outline.diameter_px
+    covered = np.count_nonzero(view.labels[::4, ::4] == Label.COVERED)
+    lit = np.count_nonzero(np.maximum(red, green) > _MIN_BRIGHTNESS)
+    washed_out = np.count_nonzero(np.minimum(np.minimum(red, green), blue) > 240)
+    faults = {
+        Flag.TINY: diameter_px < _MIN_DIAMETER_PX,
+        Flag.CLIPPED: _cut_px(view) > _MAX_CUT * diameter_px,
+        Flag.HIDDEN: view.outline.area_px2 < _MIN_SOLIDITY * hull_area,
+        Flag.BLURRED: diameter_px >= _MIN_DIAMETER_PX and _edge_width(view) > _MAX_EDGE_WIDTH,
+        Flag.DARK: lit < 0.3 * len(skin),
+        Flag.BRIGHT: washed_out > _MAX_WASHED_OUT * len(skin),
+        Flag.GLARE: covered > _MAX_COVERED * len(skin),
+    }
+    return frozenset(flag for flag, present in faults.items() if present)
+
+
+def _cut_px(view: View) -> float:
+    """The longest stretch of the outline that runs along one border of the photo."""
+    points = view.outline.points_xy
+    near_px = 0.008 * view.window.side_px
+    on_border = np.hstack([points < near_px, points > np.subtract(view.photo_wh, 1 + near_px)])
+    sides = np.flatnonzero(on_border.any(axis=0))
+    return max((float(np.ptp(points[on_border[:, s], 1 - s % 2])) for s in sides), default=0.0)
+
+
+def _edge_width(view: View) -> float:
+    """How wide the fruit's edge is where it is sharp, as a share of the diameter.
+
+    Smooth skin has no detail to judge focus by, but every fruit has an edge.
+    """
+    points = view.window.to_crop(view.outline.points_xy[::3], len(view.rgb))
+    centre = points.mean(axis=0)
+    across = (centre + (points - centre) * _ACROSS_EDGE).astype(np.float32)
+    profiles = cv2.remap(view.rgb, across, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    steps = np.abs(np.diff(profiles.astype(np.int16), axis=0)).sum(axis=2)
+    # Counting only the steep steps leaves out shading and noise on either side of the edge.
+    steepest = np.maximum(steps.max(axis=0), 1)
+    widths = np.sort((steps * (steps > 0.25 * steepest)).sum(axis=0) / steepest)
+    return float(widths[len(widths) // 4] * (_ACROSS_EDGE[1] - _ACROSS_EDGE[0]).item() / 2)

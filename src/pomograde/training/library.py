@@ -1,0 +1,66 @@
+"""All the material that training examples are made from, and how often each source is drawn."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Generic, TypeVar
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Bytes
+from pomograde.training.examples import CAVITY, Cutout, LabelledPhoto, cutouts, fill
+from pomograde.training.grafts import Graft, grafts
+from pomograde.training.noise import Rng
+
+_Item = TypeVar("_Item", LabelledPhoto, Cutout, Graft)
+_PATCH_PX = 128
+
+
+class Pool(Generic[_Item]):
+    """Items that are drawn source by source, so that a large source does not drown a small one."""
+
+    def __init__(self, items: Iterable[_Item], rates: Mapping[str, float]) -> None:
+        by_source = defaultdict(list)
+        for item in items:
+            if rates.get(item.source):
+                by_source[item.source].append(item)
+        self._sources: list[list[_Item]] = list(by_source.values())
+        self._limits = np.cumsum([rates[source] for source in by_source])
+
+    def __bool__(self) -> bool:
+        return bool(self._sources)
+
+    def draw(self, rng: Rng) -> _Item:
+        """One item."""
+        source = self._sources[np.searchsorted(self._limits, rng.random() * self._limits[-1])]
+        return source[rng.integers(len(source))]
+
+
+class Library:
+    """Fruit, lesions and backgrounds cut from labelled photos. `rates` weighs their sources."""
+
+    def __init__(self, photos: Sequence[LabelledPhoto], rates: Mapping[str, float]) -> None:
+        fruit = [cutout for photo in photos for cutout in cutouts(photo)]
+        patches = [graft for cutout in fruit for graft in grafts(cutout)]
+        self.fruit = Pool(fruit, rates)
+        self.whole_apples = Pool((f for f in fruit if f.whole and f.is_apple), rates)
+        self.lesions = Pool((g for g in patches if g.labels != CAVITY), rates)
+        self.cavities = Pool((g for g in patches if g.labels == CAVITY), rates)
+        self.not_apples = [f for f in fruit if f.source == "not-apple"]
+        rng = np.random.default_rng(0)
+        self.backdrops = [patch for photo in photos for patch in _backdrops(rng, photo)]
+
+
+def _backdrops(rng: Rng, photo: LabelledPhoto) -> list[Bytes]:
+    """Squares of the photo that hold no fruit and are not blank."""
+    taken = np.zeros(photo.rgb.shape[:2], bool) if photo.ignored is None else photo.ignored.copy()
+    for body in photo.bodies:
+        taken |= fill(taken.shape, body) > 0
+    found = []
+    for _ in range(0 if photo.source in ("snapshots-pile", "not-apple") else 4):
+        side = round(min(taken.shape) * rng.uniform(0.25, 0.8))
+        y, x = (rng.integers(length - side) for length in taken.shape)
+        patch = photo.rgb[y : y + side, x : x + side]
+        if not taken[y : y + side, x : x + side].any() and patch[::8, ::8, 1].std() > 5:
+            found.append(cv2.resize(patch, (_PATCH_PX, _PATCH_PX), interpolation=cv2.INTER_AREA))
+    return found

@@ -1,0 +1,75 @@
+"""What the networks are asked to minimise."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pomograde.core.labels import DEFECTS, Label
+from pomograde.training.examples import ANY_DEFECT
+
+_FIRST_DEFECT = list(Label).index(DEFECTS[0])
+_BITS = (1 << torch.arange(len(Label), dtype=torch.int32))[:, None, None]
+
+
+def locator_loss(cells: Tensor, score: Tensor, shape: Tensor) -> dict[str, Tensor]:
+    """Cross-entropy of the scores, and the error of offsets and rays on cells inside fruit."""
+    errors = functional.binary_cross_entropy_with_logits(
+        cells[:, 0], score.clamp(min=0), reduction="none"
+    )
+    # Mistaken cells count for more, or the easy background would drown them.
+    focus = 0.2 + (cells[:, 0].detach().sigmoid() - score).abs()
+    # Large fruit hold many cells; each of those counts for less.
+    weight = score.clamp(min=0) * torch.exp(-shape[:, 2:].mean(1))
+    off = (cells[:, 1:] - shape).abs()
+    geometry = (off[:, :2].mean(1) + 2 * off[:, 2:].mean(1)) * weight
+    return {
+        "score": 12 * (errors * focus * (score >= 0)).mean(),
+        "outline": 2 * geometry.sum() / weight.sum().clamp(min=1),
+    }
+
+
+def skin_loss(
+    logits: Tensor, whole: Tensor, allowed: Tensor, boxes: Tensor, axis: Tensor, is_apple: Tensor
+) -> dict[str, Tensor]:
+    """Each pixel's answer must lie in its set of labels, and each box must hold a defect."""
+    chance = logits.contiguous().softmax(1)
+    in_set = (chance * (allowed[:, None] & _BITS != 0)).sum(1).clamp(min=1e-6)
+    defect = chance[:, _FIRST_DEFECT:].sum(1)
+    is_defect, is_not = allowed & ~ANY_DEFECT == 0, allowed & ANY_DEFECT == 0
+    # Cross-entropy hardly notices a small defect, so overlap is also scored picture by picture.
+    hit, missed, false = (
+        part.sum((1, 2)) for part in (defect * is_defect, (1 - defect) * is_defect, defect * is_not)
+    )
+    slack = 25
+    pixels = is_defect.sum((1, 2), keepdim=True)
+    kind = -(in_set / defect.clamp(min=1e-6)).clamp(max=1).log() * is_defect / (pixels + 30)
+    return {
+        "pixels": -2 * in_set.log().mean(),
+        "overlap": 0.6 * (1 - (2 * hit + slack) / (2 * hit + missed + false + slack)).mean(),
+        "kind": 0.2 * kind.sum() / len(logits),
+        "boxes": 0.12 * _box_loss(defect, boxes) / len(logits),
+        "axis": 0.3 * _axis_loss(whole[:, :9], axis),
+        "apple": 0.2 * functional.binary_cross_entropy_with_logits(whole[:, 9], is_apple),
+    }
+
+
+def _box_loss(defect: Tensor, boxes: Tensor) -> Tensor:
+    """The likeliest fifth of each box should be defect."""
+    total = defect.new_zeros(())
+    boxed = boxes.flatten(1).any(1)
+    for chances, numbered in zip(defect[boxed].unbind(), boxes[boxed], strict=True):
+        inside, numbers = chances[numbered > 0], numbered[numbered > 0]
+        present = numbers.unique()
+        for number in present:
+            box = inside[numbers == number]
+            likeliest = box.topk(len(box) // 5 + 1).values
+            total = total - likeliest.clamp(min=1e-4).log().mean() / len(present) ** 0.5
+    return total
+
+
+def _axis_loss(predicted: Tensor, axis: Tensor) -> Tensor:
+    """The axis as a vector and as its products, which stay right when the two ends look alike."""
+    x, y, z = axis.T
+    target = torch.stack([x, y, z, x * x, y * y, z * z, 2 * x * y, 2 * x * z, 2 * y * z], 1)
+    errors = functional.smooth_l1_loss(predicted, target.nan_to_num(), beta=0.2, reduction="none")
+    return (errors * target.isfinite()).sum(1).mean() / 2
