@@ -16,7 +16,7 @@ from pomograde.imaging.scene import calibrate_photo
 
 SKINS = np.array([[(150, 180, 60), (170, 45, 45), (205, 180, 80), (110, 75, 40)]], np.uint8)
 WARM = (1.05, 0.75, 0.4)
-LIGHTS = [WARM, (0.55, 0.75, 1.0), (0.9, 0.5, 0.9), (0.3, 0.3, 0.3)]
+LIGHTS = [WARM, (0.55, 0.75, 1.0), (0.9, 0.5, 0.9), (0.3, 0.3, 0.3), (1.1, 0.6, 0.18)]
 
 
 def centres(picture):

@@ -17,6 +17,7 @@ _FRUIT_PX = 44
 """An apple's width in the thumbnail. A marker is then 8 to 16 pixels wide, and a patch over 3."""
 _MAX_SIDE_PX = 640
 _PATCH_PX2 = 5
+_STRONG_HSV = np.array([(0, 80, 40), (180, 255, 255)], np.uint8)
 _MARKER_SQUARE = np.ones((9, 9), np.uint8)
 
 
@@ -59,10 +60,11 @@ def surroundings(photo: Photo, outlines: Sequence[Outline], fruit_px: float) -> 
 
 
 def may_show_markers(thumbnail: Bytes) -> bool:
-    """Whether there are three dark blots of a marker's size, each on a much lighter ground."""
-    grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
-    paper = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, _MARKER_SQUARE)
-    ink = cv2.compare(cv2.addWeighted(paper, 0.7, grey, -1, -10), 0, cv2.CMP_GT)  # type: ignore[call-overload]
+    """Whether there are three dark blots of a marker's size, each on a pale ground."""
+    red, green, blue = cv2.split(thumbnail)
+    # Paper is light in its darkest channel too, which leaves and coloured trays are not.
+    paper = cv2.morphologyEx(cv2.min(cv2.min(red, green), blue), cv2.MORPH_CLOSE, _MARKER_SQUARE)
+    ink = cv2.addWeighted(paper, 0.75, green, -1, -8)
     if cv2.countNonZero(ink) < 60:
         return False
     blots = cv2.connectedComponentsWithStats(ink)[2][1:]
@@ -74,9 +76,18 @@ def may_show_markers(thumbnail: Bytes) -> bool:
 
 
 def may_show_card(thumbnail: Bytes) -> bool:
-    """Whether strong greens, blues, and reds or yellows each cover the area of a patch."""
-    hsv = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2HSV)
-    strong = cv2.inRange(hsv, (0, 70, 40), (180, 255, 255))  # type: ignore[call-overload]
-    hues = cv2.calcHist([hsv], [0], strong, [6], [0, 180]).ravel().tolist()
-    red, yellow, green, cyan, blue, magenta = hues
-    return min(magenta + red, yellow + green, cyan + blue) >= _PATCH_PX2
+    """Whether strong colours go round the hue circle, as it is or with a colour cast taken off."""
+    if _has_most_hues(thumbnail):
+        return True
+    means = [mean + 1 for mean in cv2.mean(thumbnail)[:3]]
+    if max(means) < 1.3 * min(means):
+        return False
+    return _has_most_hues(cv2.transform(thumbnail, np.diag([(means[1] / m) ** 0.7 for m in means])))
+
+
+def _has_most_hues(rgb: Bytes) -> bool:
+    hsv = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)
+    areas = cv2.calcHist([hsv], [0], cv2.inRange(hsv, *_STRONG_HSV), [12], [0, 180])
+    present = (areas.ravel() >= _PATCH_PX2).tolist()
+    greens, blues = present[2:6], present[6:10]
+    return sum(present) >= 7 and any(greens) and any(blues)
