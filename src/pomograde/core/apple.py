@@ -7,6 +7,9 @@ from pomograde.core.view import Flag, PoseKind
 
 Lab = tuple[float, float, float]
 
+LIKELY = 0.5
+"""A defect counts from this confidence up. Less likely ones are kept, as grounds for review."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ShapeFeatures:
@@ -38,6 +41,12 @@ class ViewMeasures:
     shape: ShapeFeatures
     flags: tuple[Flag, ...] = ()
     snake_stop: str | None = None
+    scale_source: str | None = None
+    delta_e: float | None = None
+    """The colour error that remains after correction by a colour card."""
+    rotation: tuple[float, ...] | None = None
+    """Row-major 3x3 from the fruit's frame (z towards the stem, where known) to the view's (x right,
+    y down, z to the camera). None outside the largest set of views that were registered."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

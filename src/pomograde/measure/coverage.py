@@ -1,0 +1,92 @@
+"""Sample the whole surface at even cells: how much of it was seen, and in what colours."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from pomograde.core.arrays import Bytes, Floats
+from pomograde.core.labels import Label
+from pomograde.core.view import Flag, View
+from pomograde.measure.globe import Globe, even_directions, sample
+from pomograde.measure.placement import Patch
+
+LEAST_FACING = 0.3
+"""Skin that slants away by more than this cosine (73°) is too foreshortened to count as seen."""
+
+_BANDS = 20
+_CELLS = _BANDS * 60
+_UNCLEAR = frozenset(
+    {Flag.BLURRED, Flag.TINY, Flag.DARK, Flag.BRIGHT, Flag.DOUBTFUL, Flag.SKIN_COLOUR}
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Coverage:
+    """What the views of a fruit show of its surface."""
+
+    surface_seen: float
+    bands_seen: Floats
+    """(patches, bands): the share that each patch shows of bands of equal area, from z = 1 down."""
+    rgb: Bytes
+    """(n, 3) samples of sound skin."""
+    weights: Floats
+    """(n,) in proportion to the surface that each sample stands for."""
+
+    def chance_seen(self, patch: int, z: float | None) -> float:
+        """The share that a patch shows of the band at height `z`, or of the surface for None."""
+        if z is None:
+            return float(self.bands_seen[patch].mean())
+        return float(self.bands_seen[patch, min(int((1 - z) / 2 * _BANDS), _BANDS - 1)])
+
+
+def trusted(views: Sequence[View]) -> list[bool]:
+    """Whether each view may vouch for sound skin: the clear ones, or all if there are none."""
+    clear = [not view.flags & _UNCLEAR for view in views]
+    return clear if any(clear) else [True] * len(views)
+
+
+def cover(globes: Sequence[Globe], patches: Sequence[Patch]) -> Coverage:
+    """Lay the views on the surface.
+
+    Patches that are not registered to each other may show the same skin, so they are taken to
+    overlap as far as they can: wholly, or band by band where their poses tell the latitude.
+    """
+    trust = trusted([globe.view for globe in globes])
+    seen = np.zeros((len(patches), _CELLS), bool)
+    sound_weight = np.zeros((len(patches), _CELLS), np.float32)
+    samples = []
+    for index, patch in enumerate(patches):
+        for member, rotation in zip(patch.members, patch.rotations, strict=True):
+            if not trust[member]:
+                continue
+            globe, directions = globes[member], rotation @ _cells()
+            facing = globe.facing(directions[2])
+            cells = (facing > LEAST_FACING).nonzero()[0]
+            points_xy = globe.to_pixels(directions.take(cells, axis=1).T)
+            labels = globe.labels_at(points_xy)
+            seen[index, cells[(labels != Label.BACKGROUND) & (labels != Label.COVERED)]] = True
+            sound = (labels == Label.SOUND.value).nonzero()[0]
+            cells = cells[sound]
+            weights = facing[cells] ** 4
+            sound_weight[index, cells] += weights
+            rgb = sample(globe.view.rgb, points_xy).take(sound, axis=0)
+            samples.append((rgb, weights, cells + index * _CELLS))
+    bands_seen = seen.reshape(len(patches), _BANDS, -1).mean(axis=2)
+    upright = np.array([patch.upright for patch in patches])
+    proven = bands_seen[upright].max(axis=0, initial=0)
+    patch_seen = bands_seen.mean(axis=1)
+    # For colour each cell of a patch counts once. Where patches may overlap, they share the band,
+    # and the one that shows most of it has the say.
+    shown = bands_seen if upright.all() else np.repeat(patch_seen[:, None], _BANDS, axis=1)
+    say = shown**2 * shown.max(axis=0) / ((shown**3).sum(axis=0) + 1e-9)
+    per_weight = np.repeat(say, _CELLS // _BANDS, axis=1) / (sound_weight + 1e-9)
+    rgb, weights, cells = map(np.concatenate, zip(*samples, strict=True))
+    surface_seen = float(max(proven.mean(), patch_seen.max()))
+    return Coverage(surface_seen, bands_seen, rgb, weights * per_weight.take(cells))
+
+
+@cache
+def _cells() -> Floats:
+    return np.ascontiguousarray(even_directions(_CELLS).T)

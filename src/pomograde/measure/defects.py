@@ -1,0 +1,155 @@
+"""Fuse the marks of all views into defects, each counted once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pomograde.core.apple import Defect
+from pomograde.core.arrays import Floats
+from pomograde.core.labels import DEFECTS, Label
+from pomograde.measure.coverage import LEAST_FACING, Coverage, trusted
+from pomograde.measure.globe import Globe
+from pomograde.measure.matching import could_be_same, gather, worth
+from pomograde.measure.placement import Patch
+from pomograde.measure.sightings import Sighting, sight
+from pomograde.measure.size import Size
+
+_DISSENT = 0.5
+"""The vote of a view that finds nothing, against 1 for a view that finds a mark. Defects are
+missed more often than made up, so it takes two good views to overrule one."""
+_DENSE_COVER = 0.75
+_NEARLY_ALL = 0.85
+
+
+@dataclass(slots=True, eq=False)
+class _Finding:
+    """A defect as one patch shows it, to which other patches may then be added."""
+
+    sightings: list[Sighting]
+    patches: list[int]
+    area: float
+    against: float
+
+
+def fuse_defects(
+    globes: Sequence[Globe], patches: Sequence[Patch], coverage: Coverage, size: Size
+) -> tuple[Defect, ...]:
+    """The defects of a fruit, largest first."""
+    if not any(globe.view.marks for globe in globes):
+        return ()
+    trust = trusted([globe.view for globe in globes])
+    findings = []
+    for index, patch in enumerate(patches):
+        groups = gather(
+            [
+                sight(globes[member], mark, place, patch.rotations[place], size.diameter_px[member])
+                for place, member in enumerate(patch.members)
+                for mark in globes[member].view.marks
+            ]
+        )
+        against = _votes_against(groups, patch, globes, trust)
+        findings += [
+            _Finding(group, [index], _area(group, patch), votes)
+            for group, votes in zip(groups, against, strict=True)
+        ]
+    if len(patches) > 1:
+        findings = _across_patches(findings, patches, coverage)
+    defects = (_defect(finding, size) for finding in findings)
+    return tuple(sorted(defects, key=lambda defect: -defect.surface_fraction))
+
+
+def _vote(facing: Floats) -> Floats:
+    return (np.maximum(facing - LEAST_FACING, 0) / (1 - LEAST_FACING)) ** 2
+
+
+def _area(group: Sequence[Sighting], patch: Patch) -> float:
+    """Share each spot of skin among the views that mark the defect, by how squarely they face it.
+
+    For a small defect that is a weighted mean of its areas; one larger than a view is stitched
+    together. The shares change slowly over the surface, so a misplaced view neither adds nor loses.
+    """
+    places = sorted({sighting.place for sighting in group})
+    if len(places) == 1:
+        return sum(sighting.area for sighting in group)
+    cameras, area = patch.rotations[places, 2], 0.0
+    for sighting in group:
+        shares = np.maximum(cameras @ sighting.directions.T, 0.01) ** 6
+        area += float(sighting.areas @ (shares[places.index(sighting.place)] / shares.sum(axis=0)))
+    return area
+
+
+def _votes_against(
+    groups: Sequence[Sequence[Sighting]], patch: Patch, globes: Sequence[Globe], trust: list[bool]
+) -> list[float]:
+    """For each group, the weight of the views that show sound skin or a cavity in its place."""
+    if not groups or len(patch.members) == 1:
+        return [0.0] * len(groups)
+    centres = np.array([group[0].centre for group in groups])
+    votes = np.zeros((len(groups), len(patch.members)))
+    for place, member in enumerate(patch.members):
+        if trust[member]:
+            globe, local = globes[member], centres @ patch.rotations[place].T
+            labels = globe.labels_at(globe.to_pixels(local))
+            sound = (labels == Label.SOUND.value) | (labels == Label.CAVITY.value)
+            votes[:, place] = _vote(globe.facing(local[:, 2])) * sound
+    for row, group in zip(votes, groups, strict=True):
+        row[[sighting.place for sighting in group]] = 0
+    return list(votes.sum(axis=1))
+
+
+def _across_patches(
+    findings: Sequence[_Finding], patches: Sequence[Patch], coverage: Coverage
+) -> list[_Finding]:
+    """The conservative rule: what could be one defect seen in unregistered views counts once."""
+    kept: list[_Finding] = []
+    for finding in sorted(findings, key=lambda finding: -worth(finding.sightings[0])):
+        (patch,), best = finding.patches, finding.sightings[0]
+        for other in kept:
+            upright = patches[patch].upright and patches[other.patches[0]].upright
+            if patch not in other.patches and could_be_same(other.sightings[0], best, upright):
+                other.sightings += finding.sightings
+                other.patches.append(patch)
+                other.against += finding.against
+                if len(finding.sightings) > 1:
+                    other.area = max(other.area, finding.area)
+                break
+        else:
+            kept.append(finding)
+    # A patch that shows nearly all of a defect's latitude must have had it in sight.
+    for index, patch_seen in enumerate(coverage.bands_seen):
+        if patch_seen.max() < _NEARLY_ALL:
+            continue
+        for finding in kept:
+            upright = patches[index].upright and patches[finding.patches[0]].upright
+            z = float(finding.sightings[0].centre[2]) if upright else None
+            if index not in finding.patches and coverage.chance_seen(index, z) >= _NEARLY_ALL:
+                finding.against += float(_vote(np.array(0.7))) * len(patches[index].members) / 3
+    return kept
+
+
+def _defect(finding: _Finding, size: Size) -> Defect:
+    sightings, best = finding.sightings, finding.sightings[0]
+    votes = _vote(np.array([s.facing for s in sightings])) + 0.02
+    # Each piece of a mark that a view broke up has only its share of that view's vote.
+    votes *= [min(2 * s.area / best.area, 1) for s in sightings]
+    agreed = votes * [s.mark.confidence for s in sightings] + 1e-9
+    named = [s.mark.kind_probabilities or [s.mark.kind == k for k in DEFECTS] for s in sightings]
+    kinds = agreed @ np.array(named) / agreed.sum()
+    kind = best.mark.kind if len(sightings) == 1 else DEFECTS[int(kinds.argmax())]
+    dense = None
+    covers = [(s.russet_cover, worth(s) + 1e-12) for s in sightings if s.russet_cover is not None]
+    if kind is Label.RUSSET and covers:
+        values, weights = zip(*covers, strict=True)
+        dense = bool(np.average(values, weights=weights) >= _DENSE_COVER)
+    return Defect(
+        kind=kind,
+        surface_fraction=min(finding.area / size.surface_factor, 1.0),
+        length_fraction=best.length,
+        area_mm2=size.diameter_mm and finding.area * size.diameter_mm**2,
+        length_mm=size.diameter_mm and best.length * size.diameter_mm,
+        confidence=float(min(agreed.sum() / (votes.sum() + _DISSENT * finding.against), 1)),
+        kind_probabilities=best.mark.kind_probabilities and tuple(kinds.tolist()),
+        elongated=best.elongated and kind is not Label.RUSSET,
+        dense=dense,
+    )

@@ -1,0 +1,126 @@
+"""The 3-D model of a fruit: where each pixel of a view lies on the unit sphere.
+
+Seen from afar, any ellipsoid is an affine image of the unit sphere, and stretching its outline to
+the unit circle turns each of its views into a view of that sphere. So two views of an ellipsoid
+differ by a rotation of the sphere alone, whatever its three axes are. What remains of the outline
+beyond its ellipse is spread inwards from the rim, and the perspective of a near camera is undone.
+
+Directions are unit vectors (..., 3): x to the right, y down, z towards the camera.
+"""
+
+from dataclasses import dataclass
+from math import hypot, pi, sqrt
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Bytes, Floats
+from pomograde.core.view import View
+
+USUAL_NEARNESS = 0.07
+"""Radius over distance where the focal length is unknown: a 75 mm apple at about half a metre."""
+
+_NEAREST = 0.3
+_MOST_POINTS = 32_766
+"""In one row, for OpenCV's remap."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Globe:
+    """One view, laid on the unit sphere. Pixels are those of the view's crop."""
+
+    view: View
+    centre_xy: Floats
+    stretch: Floats
+    """Symmetric 2x2 that takes the unit circle to the ellipse of the outline's moments."""
+    radius_px: float
+    """Of the circle with the ellipse's area."""
+    rim: Floats
+    """The outline's radius over the ellipse's, less 1, at equal angles from -pi to pi."""
+    nearness: float
+    """The fruit's radius over its distance from the camera."""
+
+    @classmethod
+    def of(cls, view: View) -> "Globe":
+        """Fit the model to a view's outline."""
+        points_xy = view.window.to_crop(view.outline.points_xy, len(view.labels)).astype(np.float32)
+        moments = cv2.moments(points_xy)
+        area = moments["m00"]
+        centre_xy = np.array([moments["m10"] / area, moments["m01"] / area], np.float32)
+        xx, xy, yy = (4 * moments[name] / area for name in ("mu20", "mu11", "mu02"))
+        root = sqrt(xx * yy - xy * xy)
+        stretch = np.array([[xx + root, xy], [xy, yy + root]], np.float32) / sqrt(
+            xx + yy + 2 * root
+        )
+        x, y = ((points_xy - centre_xy) @ cv2.invert(stretch)[1]).T
+        angle = np.arctan2(y, x)
+        order = angle.argsort()
+        rim = np.interp(_RIM_ANGLES, angle[order], np.hypot(x, y)[order] - 1).astype(np.float32)
+        return cls(view, centre_xy, stretch, sqrt(root), rim, _nearness(view))
+
+    def to_pixels(self, directions: Floats) -> Floats:
+        """Where directions (n, 3) on the near side lie in the crop, as (n, 2) float32."""
+        x, y, z = directions.astype(np.float32, copy=False).T
+        gain = sqrt(1 - self.nearness**2) / (1 - self.nearness * z)
+        gain *= 1 + self._rim_at(x, y) * (1 - z * z)
+        (xx, xy), (_, yy) = self.stretch
+        x, y = x * gain, y * gain
+        centre_x, centre_y = self.centre_xy
+        return np.stack([xx * x + xy * y + centre_x, xy * x + yy * y + centre_y], axis=-1)
+
+    def to_directions(self, points_xy: Floats) -> Floats:
+        """The inverse of `to_pixels`. Points beyond the outline go to the rim."""
+        x, y = cv2.invert(self.stretch)[1] @ (points_xy.astype(np.float32) - self.centre_xy).T
+        rim, reach = self._rim_at(x, y), np.hypot(x, y) + 1e-6
+        radius = reach / (1 + rim * np.minimum(reach / (1 + rim), 1) ** 2)
+        # The nearer root of (radius (1 - k z))² = (1 - z²) (1 - k²).
+        k, squared = self.nearness, np.minimum(radius, 1) ** 2
+        flat = 1 - k * k
+        z = (squared * k + flat * np.sqrt(1 - squared)) / (flat + squared * k * k)
+        across = np.sqrt(np.maximum(1 - z * z, 0)) / reach
+        return np.stack([x * across, y * across, z], axis=-1)
+
+    def facing(self, z: Floats) -> Floats:
+        """The cosine between the skin's normal and the line of sight; negative on the far side."""
+        k = self.nearness
+        return (z - k) / np.sqrt(1 + k * k - 2 * k * z)
+
+    def skin_per_pixel(self, z: Floats) -> Floats:
+        """The area of skin that one pixel shows, in square pixels at the depth of the centre."""
+        k = self.nearness
+        # At the very rim one pixel more or less would otherwise be any area at all.
+        return (1 - k * z) ** 3 / (1 - k * k) / np.maximum(z - k, 0.2)
+
+    def labels_at(self, points_xy: Floats) -> Bytes:
+        """The view's labels at pixels (n, 2) from `to_pixels`."""
+        return sample(self.view.labels, points_xy, cv2.INTER_NEAREST)
+
+    def _rim_at(self, x: Floats, y: Floats) -> Floats:
+        steps = (np.arctan2(y, x) + pi) * ((len(_RIM_ANGLES) - 1) / (2 * pi)) + 0.5
+        return self.rim.take(steps.astype(np.intp))
+
+
+_RIM_ANGLES = np.linspace(-pi, pi, 129)
+
+
+def sample(picture: Floats, points_xy: Floats, how: int = cv2.INTER_LINEAR) -> Floats:
+    """A picture's values at one or more float32 points (n, 2); zero beyond its border."""
+    if len(points_xy) > _MOST_POINTS:
+        return np.concatenate([sample(picture, part, how) for part in np.array_split(points_xy, 2)])
+    return cv2.remap(picture, points_xy[None], None, how)[0]  # type: ignore[call-overload]
+
+
+def even_directions(count: int) -> Floats:
+    """(count, 3) directions that each stand for an equal area, from z = 1 down (Fibonacci)."""
+    index = np.arange(count)
+    z = 1 - (2 * index + 1) / count
+    turn, across = index * pi * (3 - sqrt(5)), np.sqrt(1 - z * z)
+    return np.stack([across * np.cos(turn), across * np.sin(turn), z], axis=-1).astype(np.float32)
+
+
+def _nearness(view: View) -> float:
+    radius_px = view.outline.diameter_px / 2
+    if view.focal_px:
+        return min(radius_px / hypot(radius_px, view.focal_px), _NEAREST)
+    # No ordinary lens is much wider than 65°, so a fruit that is small in the photo is far away.
+    return min(radius_px / (0.8 * max(view.photo_wh)), USUAL_NEARNESS)

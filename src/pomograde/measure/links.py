@@ -1,0 +1,104 @@
+"""Find which views of a fruit overlap, with a number of trials in proportion to the views."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pomograde.core.arrays import Floats, Ints
+from pomograde.measure.globe import Globe
+from pomograde.measure.rotation import Matcher, angles_between, best_rotations
+
+# The evidence that a match needs. The more rotations and pairs are tried, the higher chance reaches.
+_EXPECTED = 0.2
+_STEADY_RUN = 0.27
+_CONSECUTIVE = 0.42
+_ANY_PAIR = 0.5
+
+_RUN = 5
+"""Consecutive pairs over which a fruit is tried as turning steadily."""
+_AGREEMENT_RAD = np.radians(20)
+_AXES_AGREE = np.cos(np.radians(50))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Link:
+    """A rotation from one view to another, by their indices."""
+
+    first: int
+    second: int
+    rotation: Floats
+    evidence: float
+
+
+class Linker:
+    """Proposes links between the views of one fruit, and keeps those that the skin bears out."""
+
+    def __init__(self, globes: Sequence[Globe]) -> None:
+        self._matcher = Matcher(globes)
+        self._axes = [globe.view.pose and np.array(globe.view.pose.axis_xyz) for globe in globes]
+
+    def in_order(self) -> list[Link]:
+        """Links from each view to the next.
+
+        On rollers and turntables each step is much like its neighbours. Their searches are
+        therefore averaged too, which finds a rotation that no single pair of smooth cheeks proves.
+        """
+        repeats = self._matcher.patterns.repeats
+        # A repeated picture needs a match only where its small turn is evident.
+        links = [Link(i - 1, i, np.eye(3), _EXPECTED) for i in np.flatnonzero(repeats).tolist()]
+        count = len(repeats) - 1
+        pairs = np.column_stack([np.arange(count), np.arange(1, count + 1)])
+        merit = self._matcher.search(pairs)
+        rotations, evidence = self._matcher.refine(pairs, best_rotations(merit))
+        sure = evidence >= _CONSECUTIVE
+        if count >= 3 and not sure.all():
+            run = min(_RUN, count)
+            starts = np.clip(np.arange(count) - run // 2, 0, count - run)
+            pooled = [merit[start : start + run].sum(axis=0) for start in range(count - run + 1)]
+            expected = best_rotations(np.array(pooled))[starts]
+            steady, support = rotations.copy(), evidence.copy()
+            if (other := angles_between(rotations, expected) > _AGREEMENT_RAD).any():
+                steady[other], support[other] = self._matcher.refine(pairs[other], expected[other])
+            support *= angles_between(steady, expected) < _AGREEMENT_RAD
+            run_support = np.convolve(np.minimum(support, 0.5), np.ones(run) / run, "valid")[starts]
+            helped = ~sure & (support >= _EXPECTED) & (run_support >= _STEADY_RUN)
+            rotations[helped], evidence[helped] = steady[helped], support[helped]
+            sure |= helped
+        return links + self._links(pairs, rotations, evidence, sure)
+
+    def between(self, pairs: Ints) -> list[Link]:
+        """Links among pairs (n, 2) of which nothing is known."""
+        rotations, evidence = self._matcher.refine(
+            pairs, best_rotations(self._matcher.search(pairs))
+        )
+        return self._links(pairs, rotations, evidence, evidence >= _ANY_PAIR)
+
+    def confirm(self, pairs: Ints, expected: Floats) -> list[Link]:
+        """Links near the rotations (n, 3, 3) that chains of other links lead one to expect."""
+        rotations, evidence = self._matcher.refine(
+            pairs, best_rotations(self._matcher.search(pairs))
+        )
+        near = angles_between(rotations, expected) < 2 * _AGREEMENT_RAD
+        return self._links(pairs, rotations, evidence, near & (evidence >= _STEADY_RUN))
+
+    def likeness(self) -> Floats:
+        """(views, views), higher for views whose colours are alike however they are spun."""
+        redness = self._matcher.patterns.detail[:, 8:-8:2, 8:-8:2, 2]
+        spread = np.sort(redness.reshape(len(redness), -1))[:, 4::8]
+        size = (spread * spread).sum(axis=1)
+        return 2 * spread @ spread.T - size - size[:, None]
+
+    def _links(self, pairs: Ints, rotations: Floats, evidence: Floats, keep: Ints) -> list[Link]:
+        found = (
+            Link(int(pairs[i, 0]), int(pairs[i, 1]), rotations[i], float(evidence[i]))
+            for i in np.flatnonzero(keep)
+        )
+        return [link for link in found if self._keeps_axis(link)]
+
+    def _keeps_axis(self, link: Link) -> bool:
+        first, second = self._axes[link.first], self._axes[link.second]
+        if first is None or second is None:
+            return True
+        # Either way round, since the two ends are easily confused in a view of the cheek.
+        return bool(abs(second @ link.rotation @ first) >= _AXES_AGREE)

@@ -1,0 +1,124 @@
+"""Place the views of a fruit on common spheres: one for each set that could be registered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Floats, Ints
+from pomograde.measure.globe import Globe
+from pomograde.measure.links import Link, Linker
+from pomograde.measure.rotation import from_vectors
+
+_ROUNDS = 3
+_LOOP_VIEWS = 7
+"""Over fewer views a chain drifts less than a defect may be misplaced, so no loop is closed."""
+_LOOP_OVERLAP = np.cos(np.radians(50))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Patch:
+    """Views whose rotations to one another are known."""
+
+    members: Sequence[int]
+    """Indices of the views."""
+    rotations: Floats
+    """(members, 3, 3), from the patch's frame to each view's."""
+    upright: bool
+    """Whether the frame's z axis is known to point to the stem."""
+
+
+def place_views(globes: Sequence[Globe]) -> list[Patch]:
+    """Register views in any order. Every view is in one patch; the largest patch comes first."""
+    count = len(globes)
+    if count == 1:
+        return [_stand_up([0], np.eye(3, dtype=np.float32)[None], globes)]
+    linker = Linker(globes)
+    links = linker.in_order()
+    patch_of, rotations = _chain(count, links)
+    tried = np.abs(np.subtract.outer(np.arange(count), np.arange(count))) <= 1
+    for _ in range(_ROUNDS):
+        untried = (patch_of != patch_of[:, None]) & ~tried
+        if not untried.any():
+            break
+        links += linker.between(_best_partners(linker.likeness(), untried, tried))
+        patch_of, rotations = _chain(count, links)
+    if count >= _LOOP_VIEWS:
+        overlap = rotations[:, 2] @ rotations[:, 2].T
+        far_apart = _steps_between(count, links) > 3
+        loops = (patch_of == patch_of[:, None]) & far_apart & (overlap > _LOOP_OVERLAP)
+        if loops.any():
+            pairs = _best_partners(overlap, loops, tried)
+            expected = rotations[pairs[:, 1]] @ rotations[pairs[:, 0]].swapaxes(1, 2)
+            links += linker.confirm(pairs, expected)
+        rotations = _relax(rotations, links)
+    groups = (np.flatnonzero(patch_of == patch).tolist() for patch in np.unique(patch_of))
+    patches = [_stand_up(members, rotations[members], globes) for members in groups]
+    return sorted(patches, key=lambda patch: -len(patch.members))
+
+
+def _best_partners(merit: Floats, allowed: Ints, tried: Ints) -> Ints:
+    """Each view with its best allowed partner, as distinct pairs (n, 2), now marked as tried."""
+    views = np.flatnonzero(allowed.any(axis=1))
+    partners = np.where(allowed, merit, -np.inf).argmax(axis=1)[views]
+    tried[views, partners] = tried[partners, views] = True
+    return np.array(sorted({(min(pair), max(pair)) for pair in zip(views, partners, strict=True)}))
+
+
+def _chain(count: int, links: Sequence[Link]) -> tuple[Ints, Floats]:
+    """Each view's patch and rotation, along the tree of the strongest links (Kruskal)."""
+    patch_of, rotations = np.arange(count), np.tile(np.eye(3, dtype=np.float32), (count, 1, 1))
+    for link in sorted(links, key=lambda link: -link.evidence):
+        if patch_of[link.first] != patch_of[link.second]:
+            joining = patch_of == patch_of[link.second]
+            rotations[joining] @= rotations[link.second].T @ link.rotation @ rotations[link.first]
+            patch_of[joining] = patch_of[link.first]
+    return patch_of, rotations
+
+
+def _steps_between(count: int, links: Sequence[Link]) -> Ints:
+    """The number of links between each two views; 5 for any more than 4."""
+    joined = np.eye(count, dtype=np.float32)
+    for link in links:
+        joined[link.first, link.second] = joined[link.second, link.first] = 1
+    reach, steps = joined, np.ones((count, count), int)
+    for _ in range(4):
+        steps += reach == 0
+        reach = reach @ joined
+    return steps
+
+
+def _relax(rotations: Floats, links: Sequence[Link]) -> Floats:
+    """Spread the misfit of closed loops over their links, by reweighted least squares."""
+    if not links:
+        return rotations
+    first, second = np.array([(link.first, link.second) for link in links]).T
+    measured = np.array([link.rotation for link in links], np.float32)
+    evidence = np.array([link.evidence for link in links])
+    incidence = np.zeros((len(links), len(rotations)))
+    incidence[np.arange(len(links)), first], incidence[np.arange(len(links)), second] = -1, 1
+    for tolerance_rad in (0.7, 0.2, 0.1):
+        misfits = rotations[second].swapaxes(1, 2) @ measured @ rotations[first]
+        misfit_rad = np.array([cv2.Rodrigues(misfit)[0][:, 0] for misfit in misfits])
+        weighted = incidence.T * (evidence / (1 + (misfit_rad**2).sum(axis=1) / tolerance_rad**2))
+        # The ridge pins each patch's frame, which the links leave free.
+        normal = weighted @ incidence + 1e-6 * np.eye(len(rotations))
+        turns = np.linalg.solve(normal, weighted @ misfit_rad)
+        rotations = rotations @ from_vectors(turns.astype(np.float32))
+    return rotations
+
+
+def _stand_up(members: Sequence[int], rotations: Floats, globes: Sequence[Globe]) -> Patch:
+    """Turn a patch's frame so that z is the stem, or else the top of its first view."""
+    poses = (globes[member].view.pose for member in members)
+    axes = [pose.axis_xyz @ turn for pose, turn in zip(poses, rotations, strict=True) if pose]
+    axis = sum(axes, np.zeros(3))
+    upright = bool(axes) and float(axis @ axis) >= (0.7 * len(axes)) ** 2
+    z = axis / np.sqrt(axis @ axis) if upright else -rotations[0, 1]
+    # x faces the first view's camera, unless that looks along the axis.
+    front = rotations[0, 2] if abs(rotations[0, 2] @ z) < 0.95 else rotations[0, 0]
+    x = front - (front @ z) * z
+    x /= np.sqrt(x @ x)
+    y = (z[1] * x[2] - z[2] * x[1], z[2] * x[0] - z[0] * x[2], z[0] * x[1] - z[1] * x[0])
+    return Patch(members, rotations @ np.array([x, y, z], np.float32).T, upright)
