@@ -1,0 +1,114 @@
+"""Workers on a Dask cluster. They get paths, read the photos themselves, and return items."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Self
+
+import cv2
+
+from pomograde.batch.dispatch import WorkerCrashed
+from pomograde.batch.jobs import Job
+from pomograde.batch.work import Recipe, run_task
+from pomograde.core.errors import PomogradeError, needs_extra
+from pomograde.store import Item
+
+with needs_extra("cluster"):
+    from distributed import Client, KilledWorker
+
+CONNECT_S = 10
+WITHOUT_WORKERS_S = 120
+"""How long a cluster may have no worker at all before the run stops."""
+_TASKS_PER_THREAD = 3
+
+
+class Cluster:
+    """The workers of the scheduler at `address`, however many come and go."""
+
+    def __init__(self, recipe: Recipe, address: str) -> None:
+        self._recipe, self._address = recipe, address
+        try:
+            self._client = Client(address, timeout=CONNECT_S, set_as_default=False)
+        except (OSError, ValueError, RuntimeError) as error:
+            raise PomogradeError(f"no Dask scheduler answers at {address}: {error}") from error
+        self._executor = self._client.get_executor(pure=False)
+        self._threads, self._asked_at, self._staffed_at = 0, -1.0, time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close(timeout=CONNECT_S)
+
+    def check(self, photo_path: str) -> None:
+        """Refuse a cluster whose present workers lack pomograde, or cannot see this photo."""
+        with self._connected():
+            # Only the standard library is sent, as a worker may be unable to unpickle the rest.
+            for question, argument, fault in (
+                (find_spec, "pomograde", "does not have pomograde installed"),
+                (os.path.exists, photo_path, f"cannot see the photos, such as {photo_path}"),
+            ):
+                answers = self._client.run(question, argument, on_error="ignore")
+                for worker, answer in answers.items():
+                    if not answer:
+                        raise PomogradeError(f"the worker at {worker} {fault}")
+
+    def capacity(self) -> int:
+        """A few tasks for each thread in the cluster, so that none waits for the network."""
+        if (now := time.monotonic()) - self._asked_at >= 1:
+            with self._connected():
+                self._threads = sum(self._client.nthreads().values())
+            self._asked_at = now
+            if self._threads:
+                self._staffed_at = now
+            elif now - self._staffed_at > WITHOUT_WORKERS_S:
+                raise PomogradeError(
+                    f"the cluster at {self._address} has had no workers for {WITHOUT_WORKERS_S} s. "
+                    "Start some and run the same command again"
+                )
+        return _TASKS_PER_THREAD * max(1, self._threads)
+
+    def submit(self, jobs: Sequence[Job]) -> Future[list[Item]]:
+        """Give a task to the scheduler, which moves it if its worker is lost."""
+        with self._connected():
+            future: Future[list[Item]] = self._executor.submit(_Task(self._recipe, jobs))
+        return future
+
+    def result(self, future: Future[list[Item]]) -> list[Item]:
+        """The items of a task that is done."""
+        try:
+            return future.result()
+        except KilledWorker as error:
+            raise WorkerCrashed from error
+        except CancelledError as error:
+            raise self._lost() from error
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        if self._client.status != "running":
+            raise self._lost()
+        try:
+            yield
+        except (OSError, RuntimeError, CancelledError) as error:
+            raise self._lost() from error
+
+    def _lost(self) -> PomogradeError:
+        return PomogradeError(
+            f"lost the Dask scheduler at {self._address}. "
+            "The same command goes on where this one stopped"
+        )
+
+
+class _Task:
+    """A task as one opaque callable, since Dask would search and rebuild plain arguments."""
+
+    def __init__(self, recipe: Recipe, jobs: Sequence[Job]) -> None:
+        self.__name__ = "pomograde"
+        self._recipe, self._jobs = recipe, jobs
+
+    def __call__(self) -> list[Item]:
+        cv2.setNumThreads(1)
+        return run_task(self._recipe, self._jobs)

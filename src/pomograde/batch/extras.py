@@ -1,0 +1,109 @@
+"""Masks and exported labels: made by the workers, kept in the store, and mirrored as files."""
+
+import hashlib
+import io
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from pomograde.batch.folder import COCO, LABELME, MARKER, MASKS
+from pomograde.core.view import View
+from pomograde.reports.export import labelme, write_coco
+from pomograde.reports.masks import mask_png
+from pomograde.store import Blob, StoredLot
+
+Writer = Callable[[BinaryIO], object]
+_RECORD = re.compile(r'([0-9a-f]{64}) (".+")\n')
+
+
+def make_extras(kinds: frozenset[str], views: Sequence[View], photo_path: str) -> Iterator[Blob]:
+    """The blobs of these kinds for one photo."""
+    image = views[0].image
+    if MASKS in kinds:
+        yield Blob(MASKS, image, mask_png(views))
+    for kind in sorted(kinds & {LABELME, COCO}):
+        yield Blob(kind, image, json.dumps(labelme(views, photo_path)).encode())
+
+
+def write_extras(stored: StoredLot, out: Path, images: Sequence[str]) -> list[str]:
+    """Bring the files in `out` up to date. Returns those left alone because a person changed them.
+
+    People correct masks and labels in place. So a file is replaced or removed only if it is, byte
+    for byte, what an earlier run wrote, of which a record is kept.
+    """
+    record = out / MARKER / "files"
+    earlier = _read_record(record)
+    lines, kept = [], []
+    with record.open("a", encoding="ascii") as journal:
+        for name, write in _files(stored, out.resolve(), images):
+            path = out / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            part = path.with_name(f"{MARKER}.part")
+            with part.open("wb") as file:
+                write(file)
+            new, present, ours = _digest(part), _digest(path), earlier.pop(name, ())
+            lines.append(f"{new} {json.dumps(name)}\n")
+            if present is None or (present != new and present in ours):
+                print("\n" + lines[-1], end="", file=journal, flush=True)
+                part.replace(path)
+            else:
+                part.unlink()
+                kept += [name] if present != new else []
+    for name, ours in earlier.items():
+        if _digest(out / name) in ours:
+            (out / name).unlink()
+    record.with_suffix(".part").write_text("".join(lines), "ascii")
+    record.with_suffix(".part").replace(record)
+    return kept
+
+
+def _files(stored: StoredLot, out: Path, images: Sequence[str]) -> Iterator[tuple[str, Writer]]:
+    def having(kind: str) -> list[str]:
+        present = stored.blob_sizes(kind)
+        return [image for image in images if image in present]
+
+    def document(kind: str, image: str, folder: Path) -> dict[str, Any]:
+        labels: dict[str, Any] = json.loads(stored.blob(kind, image) or b"")
+        with suppress(ValueError):  # On Windows no relative path leads to another drive.
+            labels["imagePath"] = os.path.relpath(labels["imagePath"], folder)
+        return labels
+
+    def coco(file: BinaryIO) -> None:
+        with io.TextIOWrapper(file, "utf-8") as text:
+            write_coco((document(COCO, image, out) for image in having(COCO)), text)
+
+    for image in having(MASKS):
+        yield f"{MASKS}/{image}.png", partial(_write, stored.blob(MASKS, image) or b"")
+    for image in having(LABELME):
+        name = f"{LABELME}/{image}.json"
+        labels = document(LABELME, image, (out / name).parent)
+        yield name, partial(_write, json.dumps(labels).encode())
+    if having(COCO):
+        yield f"{COCO}.json", coco
+
+
+def _write(content: bytes, file: BinaryIO) -> None:
+    file.write(content)
+
+
+def _digest(path: Path) -> str | None:
+    """None for a file that is absent, or empty as after a power cut."""
+    if not path.is_file() or not path.stat().st_size:
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read_record(path: Path) -> dict[str, list[str]]:
+    """The digests that each file may have. A line that a kill cut short is passed over."""
+    digests = defaultdict(list)
+    for digest, name in _RECORD.findall(path.read_text("ascii") if path.exists() else ""):
+        with suppress(ValueError):
+            digests[json.loads(name)].append(digest)
+    return digests

@@ -1,0 +1,91 @@
+"""The library's `grade`: photos in, graded fruit out."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pomograde.batch.run import Batch, Progress, Request
+from pomograde.core.errors import PomogradeError
+from pomograde.core.verdict import Graded
+from pomograde.grader import Settings
+from pomograde.grading.lot import LotTerms
+from pomograde.store import Store
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    """What `grade` found, in the order of the tables."""
+
+    fruit: list[Graded]
+    errors: list[tuple[str, str]]
+    """Each image that was not graded, with the cause."""
+    provenance: dict[str, Any]
+    """The version, settings and model hashes."""
+
+
+def grade(
+    paths: PathLike | Iterable[PathLike],
+    out: PathLike | None = None,
+    *,
+    group: str | None = None,
+    weights: PathLike | None = None,
+    terms: LotTerms | None = None,
+    masks: bool = False,
+    export: str | None = None,
+    keep_views: bool = False,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Results:
+    """Grade the photos in some files and folders, as ``pomograde grade`` does.
+
+    Args:
+        paths: A photo or a folder, which is searched recursively; or several.
+        out: The folder for the store, tables and report. Without it nothing is written.
+        group: ``folder``, or a regular expression whose first group names the fruit or tray.
+        weights: A table with the columns ``fruit`` and ``weight_g`` or ``brix``.
+        terms: The lot's name, claimed class, packing and size, for the report in `out`.
+        masks: Write a label image for each photo into `out`.
+        export: Write labels into `out`, as ``labelme`` or ``coco``.
+        keep_views: Return each fruit's crops and labels too, about 150 kB a view. Not with `out`.
+        workers: The number of processes; by default, as many cores as the work is worth.
+        cluster: The address of a Dask scheduler.
+        progress: Called with the number of photos done and the number in all.
+        **settings: The fields of `Settings`: ``method``, ``variety``, ``standard``, ``profile``,
+            ``mm_per_px``, ``model``, ``shape_model``.
+
+    Example:
+        >>> results = grade("photos", variety="Gala", group="folder")  # doctest: +SKIP
+        >>> {one.apple.fruit: one.verdict.grade for one in results.fruit}  # doctest: +SKIP
+        {'apple1': 'I', 'apple2': 'reject'}
+    """
+    if out is None and (masks or export or terms):
+        raise PomogradeError("masks, export and terms need `out`, the folder to write into")
+    if out is not None and keep_views:
+        raise PomogradeError("the store keeps no views, so keep_views cannot go with `out`")
+    request = Request(
+        paths=[Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths)),
+        settings=Settings(**settings),
+        group=group,
+        weights=Path(weights) if weights else None,
+        terms=terms or LotTerms(),
+        masks=masks,
+        export=export,
+        workers=workers,
+        cluster=cluster,
+    )
+    batch = Batch(request, None if out is None else Path(out))
+    if out is None:
+        items = batch.items(keep_views=keep_views, progress=progress)
+        fruit = [one for item in items for one in item.fruit]
+        return Results(fruit, [error for item in items for error in item.errors], batch.provenance)
+    summary = batch.run(Path(out), progress)
+    with Store(Path(out), read_only=True) as store:
+        stored = store.lot(summary.lot_id)
+        assert stored
+        return Results(list(stored.fruit()), list(stored.errors()), batch.provenance)

@@ -1,0 +1,191 @@
+"""A batch from start to end: find, plan, skip what is stored, grade, store, write."""
+
+import hashlib
+import math
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from pomograde.batch import folder
+from pomograde.batch.dispatch import dispatch, in_tasks
+from pomograde.batch.extras import write_extras
+from pomograde.batch.finding import as_text, find_photos
+from pomograde.batch.jobs import Job, plan_jobs
+from pomograde.batch.judging import Judge
+from pomograde.batch.pool import Pool, usable_cores
+from pomograde.batch.publish import write_lot
+from pomograde.batch.summary import Summary, summarise
+from pomograde.batch.work import PICTURES, Recipe, grade_job
+from pomograde.core.errors import PomogradeError
+from pomograde.grader import Grader, Settings
+from pomograde.grading.lot import LotTerms
+from pomograde.grading.standard import BUILT_IN
+from pomograde.store import Item, LotInfo, Store, StoredLot
+
+Progress = Callable[[int, int], None]
+"""Called with the number of photos done and the number in all."""
+
+_SECONDS_WORTH_A_WORKER = 0.7
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """What to grade, how, and on which workers."""
+
+    paths: Sequence[Path]
+    settings: Settings = field(default_factory=Settings)
+    group: str | None = None
+    weights: Path | None = None
+    terms: LotTerms = field(default_factory=LotTerms)
+    masks: bool = False
+    export: str | None = None
+    """``labelme`` or ``coco``."""
+    workbook: bool | None = None
+    workers: int | None = None
+    """None takes as many cores as the work is worth."""
+    cluster: str | None = None
+
+
+class Batch:
+    """A request that has been checked and planned. Nothing is written before `run`."""
+
+    def __init__(self, request: Request, out: Path | None) -> None:
+        if request.cluster and request.workers is not None:
+            raise PomogradeError("give --workers or --cluster, not both")
+        if request.workers is not None and request.workers < 1:
+            raise PomogradeError(f"--workers is {request.workers}; it must be at least 1")
+        if request.export not in (None, folder.LABELME, folder.COCO):
+            raise PomogradeError(f"--export is labelme or coco, not {request.export!r}")
+        self._request = request
+        self._settings = _with_absolute_paths(request.settings)
+        self._grader = Grader(self._settings)
+        request.terms.check(self._grader.standard)
+        self._judge = Judge(self._grader.standard, request.settings.variety, request.weights)
+        self._jobs = plan_jobs(find_photos(request.paths, out), request.group)
+        self.provenance = self._grader.provenance | self._judge.provenance
+
+    def items(self, *, keep_views: bool, progress: Progress | None = None) -> list[Item]:
+        """Grade everything and store nothing."""
+        recipe = Recipe(self._settings, repr(self._grader.provenance), keep_views=keep_views)
+        with closing(self._graded(recipe, self._jobs, progress, isolate=False)) as tasks:
+            return sorted((item for items in tasks for item in items), key=lambda item: item.rank)
+
+    def run(self, out: Path, progress: Progress | None = None) -> Summary:
+        """Grade what the store in `out` lacks, then write the tables, masks and report."""
+        with folder.claim(out), Store(out) as store:
+            stored, was_cut_short = self._open_lot(store)
+            extras = frozenset(stored.info().details["extras"])
+            recipe = Recipe(self._settings, repr(self._grader.provenance), extras)
+            to_do = self._out_of_date(stored, recipe)
+            with closing(self._graded(recipe, to_do, progress, isolate=was_cut_short)) as tasks:
+                for items in tasks:
+                    with store.transaction():
+                        for item in items:
+                            stored.put(item)
+            lot = write_lot(stored, out, workbook=self._request.workbook)
+            with folder.writing_in(out):
+                images = [photo.image for job in self._jobs for photo in job.photos]
+                kept_files = tuple(write_extras(stored, out, images))
+            stored.mark_finished()
+            reused_photos = _count_photos(self._jobs) - _count_photos(to_do)
+            if reused_photos and self._judge.weighings:
+                for apple in stored.apples():
+                    self._judge.weighings.join(apple)
+            summary = summarise(stored, out, lot, self._judge)
+            return replace(summary, reused_photos=reused_photos, kept_files=kept_files)
+
+    def _open_lot(self, store: Store) -> tuple[StoredLot, bool]:
+        """The lot of these paths and settings, and whether its last run failed to finish.
+
+        Other paths or settings make another lot, so a slip in the command destroys nothing.
+        """
+        request = self._request
+        paths = sorted({as_text(str(path.resolve())) for path in request.paths})
+        key = hashlib.sha256(repr((paths, request.group, self.provenance)).encode()).hexdigest()
+        info = LotInfo(
+            source="grade",
+            variety=request.settings.variety,
+            terms=request.terms,
+            provenance=self.provenance | {"group": request.group},
+        )
+        with store.transaction():
+            lots_before = {row.id: row for row in store.lots()}
+            stored = store.open_lot(info, self._grader.standard, key)
+            # What was asked for once is kept up to date, so that no set of files is ever partial.
+            extras = {PICTURES, folder.MASKS if request.masks else None, request.export}
+            extras.update(stored.info().details.get("extras", ()))
+            details = {"paths": paths, "extras": sorted(filter(None, extras))}
+            stored.update(replace(info, details=details))
+            stored.mark_finished(False)
+        return stored, stored.id in lots_before and lots_before[stored.id].finished is None
+
+    def _out_of_date(self, stored: StoredLot, recipe: Recipe) -> list[Job]:
+        """Drop the items whose photos are gone or changed; return the jobs that have none."""
+        fingerprints = stored.fingerprints()
+        to_do = []
+        for job in self._jobs:
+            if recipe.is_met_by(fingerprints.get(job.name, ""), job):
+                del fingerprints[job.name]
+            else:
+                to_do.append(job)
+        stored.remove(fingerprints)
+        return to_do
+
+    def _graded(
+        self, recipe: Recipe, jobs: Sequence[Job], progress: Progress | None, *, isolate: bool
+    ) -> Generator[list[Item], None, None]:
+        """The items of `jobs`, a task at a time, with weights joined and progress told."""
+        total = _count_photos(self._jobs)
+        done = total - _count_photos(jobs)
+        sizes = {job.name: len(job.photos) for job in jobs if len(job.photos) > 1}
+        if progress:
+            progress(done, total)
+        with closing(self._on_workers(recipe, jobs, isolate)) as tasks:
+            for items in tasks:
+                yield [self._weighed(item) for item in items] if self._judge.weighings else items
+                done += sum(sizes.get(item.key, 1) for item in items)
+                if progress:
+                    progress(done, total)
+
+    def _on_workers(
+        self, recipe: Recipe, jobs: Sequence[Job], isolate: bool
+    ) -> Generator[list[Item], None, None]:
+        if not jobs:
+            return
+        if self._request.cluster:
+            from pomograde.batch.cluster import Cluster
+
+            with Cluster(recipe, self._request.cluster) as cluster:
+                cluster.check(str(self._request.paths[0].resolve()))
+                yield from dispatch(jobs, cluster)
+            return
+        worth = math.floor(sum(job.seconds for job in jobs) / _SECONDS_WORTH_A_WORKER)
+        size = min(self._request.workers or max(1, min(worth, usable_cores())), len(jobs))
+        # If a photo killed the last run, it now kills only a worker, and becomes an error.
+        if size > 1 or isolate:
+            with Pool(recipe, size) as pool:
+                yield from dispatch(jobs, pool)
+        else:
+            for task in in_tasks(jobs):
+                yield [grade_job(self._grader, recipe, job) for job in task]
+
+    def _weighed(self, item: Item) -> Item:
+        fruit = (replace(self._judge(one.apple), views=one.views) for one in item.fruit)
+        return replace(item, fruit=tuple(fruit))
+
+
+def _count_photos(jobs: Sequence[Job]) -> int:
+    return sum(len(job.photos) for job in jobs)
+
+
+def _with_absolute_paths(settings: Settings) -> Settings:
+    """A cluster's workers have working folders of their own."""
+    files = {name: getattr(settings, name) for name in ("profile", "model", "shape_model")}
+    if str(settings.standard).strip().lower() not in BUILT_IN:
+        files["standard"] = settings.standard
+    absolute: dict[str, Any] = {
+        name: Path(file).absolute() for name, file in files.items() if isinstance(file, str | Path)
+    }
+    return replace(settings, **absolute)

@@ -1,0 +1,106 @@
+"""What a worker does: from the files of a job to the item that the store keeps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from pomograde.batch.extras import make_extras
+from pomograde.batch.finding import PhotoFile, natural_order
+from pomograde.batch.jobs import Job
+from pomograde.core.errors import PhotoError, PomogradeError
+from pomograde.core.verdict import Graded
+from pomograde.core.view import View
+from pomograde.grader import Grader, Settings
+from pomograde.imaging.decode import read_photo
+from pomograde.reports.pictures import fruit_picture, tray_picture
+from pomograde.store import FRUIT_PICTURE, TRAY_PICTURE, Blob, Item
+
+PICTURES = "pictures"
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """All that a worker needs to know besides its jobs."""
+
+    settings: Settings
+    provenance: str
+    """The `repr` of the provenance that the worker's own `Grader` must arrive at."""
+    extras: frozenset[str] = frozenset()
+    """What to make besides the results: `PICTURES`, masks, labels."""
+    keep_views: bool = False
+
+    def fingerprint(self, job: Job) -> str:
+        """What the job's item is stored with."""
+        return " ".join([job.fingerprint, *sorted(self.extras)])
+
+    def is_met_by(self, stored_fingerprint: str, job: Job) -> bool:
+        """Whether a stored item is of these very photos, and has all the extras."""
+        return {job.fingerprint, *self.extras} <= set(stored_fingerprint.split())
+
+
+def run_task(recipe: Recipe, jobs: Sequence[Job]) -> list[Item]:
+    """Grade some jobs in a worker, which keeps its `Grader` from task to task."""
+    grader = _grader(recipe.settings, recipe.provenance)
+    return [grade_job(grader, recipe, job) for job in jobs]
+
+
+def grade_job(grader: Grader, recipe: Recipe, job: Job) -> Item:
+    """Grade one fruit or tray. Whatever goes wrong with its photos becomes its errors."""
+    errors, views_per_photo = [], []
+    blobs: list[Blob] = []
+    for photo in job.photos:
+        try:
+            views, made = _look_at(grader, recipe, photo)
+        except Exception as error:
+            errors.append((photo.image, _cause(error)))
+        else:
+            views_per_photo.append(views)
+            blobs += made
+    try:
+        fruit = grader.judge_photos(views_per_photo, job.name) if views_per_photo else []
+        if PICTURES in recipe.extras:
+            blobs += [Blob(FRUIT_PICTURE, one.apple.fruit, fruit_picture(one)) for one in fruit]
+    except Exception as error:
+        return failed(job, _cause(error))
+    if not recipe.keep_views:
+        fruit = [Graded(one.apple, one.verdict) for one in fruit]
+    # With no fingerprint the job is tried again by the next run: the cause may have been mended.
+    fingerprint = "" if errors else recipe.fingerprint(job)
+    rank = natural_order(job.name)
+    return Item(job.name, tuple(fruit), tuple(errors), tuple(blobs), fingerprint, rank)
+
+
+def failed(job: Job, cause: str) -> Item:
+    """The item of a job of which nothing could be graded."""
+    errors = tuple((photo.image, cause) for photo in job.photos)
+    return Item(job.name, errors=errors, rank=natural_order(job.name))
+
+
+def _look_at(grader: Grader, recipe: Recipe, file: PhotoFile) -> tuple[list[View], list[Blob]]:
+    """All that needs the whole photo, so that a group holds only one in memory at a time."""
+    if file.problem:
+        raise PhotoError(file.problem)
+    photo = read_photo(file.path, name=file.image)
+    if not (views := grader.views(photo)):
+        raise PhotoError("no apple found")
+    blobs = list(make_extras(recipe.extras, views, file.path))
+    if PICTURES in recipe.extras and (tray := tray_picture(photo, views)):
+        blobs.append(Blob(TRAY_PICTURE, file.image, tray))
+    return views, blobs
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, PomogradeError):
+        return str(error)
+    return f"a fault in pomograde, please report it: {' '.join(repr(error).split())}"
+
+
+@lru_cache(maxsize=2)
+def _grader(settings: Settings, provenance: str) -> Grader:
+    grader = Grader(settings)
+    if repr(grader.provenance) != provenance:
+        raise PomogradeError(
+            "a worker has another version of pomograde, or other model or settings files, than "
+            f"this command. It has {grader.provenance}; expected was {provenance}"
+        )
+    return grader

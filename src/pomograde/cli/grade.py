@@ -1,0 +1,110 @@
+"""``pomograde grade``: photos in; tables, masks and a report out."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pomograde.batch.threads import ONE_THREAD
+from pomograde.cli import options
+from pomograde.cli.progress import progress_bar
+from pomograde.cli.summary import print_summary
+
+app = typer.Typer()
+
+
+class Export(StrEnum):
+    """A format for labels."""
+
+    labelme = "labelme"
+    coco = "coco"
+
+
+@app.command("grade")
+def grade(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...", help="Photos, or folders to search for them.", readable=False
+        ),
+    ],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder for the tables and the report.")
+    ] = Path("pomograde-results"),
+    method: options.Method = options.MethodName.network,
+    variety: options.Variety = None,
+    standard: options.Standard = "eu",
+    profile: options.Profile = None,
+    mm_per_px: options.MmPerPx = None,
+    group: Annotated[
+        str | None,
+        typer.Option(
+            metavar="folder|REGEX",
+            help="Photos in one folder, or whose paths have the same first capture group, "
+            "show the same fruit or tray.",
+        ),
+    ] = None,
+    masks: Annotated[
+        bool, typer.Option("--masks", help="Write a label image for each photo.")
+    ] = False,
+    export: Annotated[
+        Export | None, typer.Option(help="Write the outlines and defects as labels to correct.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Processes.  [default: all cores]")
+    ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    model: options.Model = None,
+    shape_model: options.ShapeModel = None,
+    weights: options.Weights = None,
+    lot: options.LotName = None,
+    claim: options.Claim = None,
+    packing: options.Packing = None,
+    lot_size: options.LotSize = None,
+    xlsx: options.Xlsx = False,
+) -> None:
+    """Grade the apples in photos, and write tables and a report.
+
+    If it is stopped, the same command goes on where it was. Exit status: 0 all files were graded;
+    1 some were not, and errors.csv says why; 2 wrong usage, or the results cannot be written.
+    """
+    os.environ.update(ONE_THREAD)
+    from pomograde.batch.run import Batch, Request
+    from pomograde.grader import Settings
+    from pomograde.grading.lot import LotTerms
+
+    request = Request(
+        paths=paths,
+        settings=Settings(
+            method=method.value,
+            variety=variety,
+            standard=standard,
+            profile=profile,
+            mm_per_px=mm_per_px,
+            model=model,
+            shape_model=shape_model,
+        ),
+        group=group,
+        weights=weights,
+        terms=LotTerms(
+            name=lot or "", claimed=claim, packing=packing.value if packing else None, size=lot_size
+        ),
+        masks=masks,
+        export=export.value if export else None,
+        workbook=xlsx or None,
+        workers=workers,
+        cluster=cluster,
+    )
+    try:
+        with progress_bar("Grading photos") as progress:
+            summary = Batch(request, out).run(out, progress)
+    except KeyboardInterrupt:
+        typer.echo("Stopped. The same command goes on from here.", err=True)
+        raise typer.Exit(130) from None
+    print_summary(summary)
+    if summary.error_count:
+        raise typer.Exit(1)
