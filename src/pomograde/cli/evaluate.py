@@ -4,11 +4,14 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pomograde.cli.options import Method, MethodName, Model
+from pomograde.cli.progress import progress_bar
 from pomograde.core.errors import PomogradeError
+from pomograde.core.files import write_whole
 
 if TYPE_CHECKING:
     from pomograde.evaluation.agreement import Agreement
@@ -28,10 +31,8 @@ def evaluate(
             help="Your table of fruit with class or diameter_mm, to compare results with."
         ),
     ] = None,
-    method: Annotated[
-        Literal["network", "shem"], typer.Option(help="How defects are found.")
-    ] = "network",
-    model: Annotated[Path | None, typer.Option(help="A skin model from 'train skin'.")] = None,
+    method: Method = MethodName.network,
+    model: Model = None,
     split: Annotated[str | None, typer.Option(help="Short for --where split=NAME.")] = None,
     where: Annotated[
         list[str] | None,
@@ -58,21 +59,18 @@ def evaluate(
         print(json.dumps(asdict(agreement), indent=2) if as_json else _agreement_text(agreement))
         return
 
-    from rich.console import Console
-    from rich.progress import track
-
     from pomograde.evaluation import labelled, trial
     from pomograde.grader import Grader, Settings
 
     everything = labelled.read_labelled(folder)
     column = labelled.known_column(everything, by) if by else None
     truths = labelled.select(everything, conditions)[::every]
-    grader = Grader(Settings(method=method, model=model))
-    console = Console(stderr=True)
-    progress = track(
-        truths, "Scoring", console=console, transient=True, disable=not console.is_terminal
-    )
-    results = [trial.try_photo(grader.views, each) for each in progress]
+    grader = Grader(Settings(method=method.value, model=model))
+    results = []
+    with progress_bar("Scoring") as update:
+        for each in truths:
+            results.append(trial.try_photo(grader.views, each))
+            update(len(results), len(truths))
     errors = {result.truth.image: result.error for result in results if result.error}
     groups = trial.summarise_by(results, column)
     summary = {
@@ -82,19 +80,14 @@ def evaluate(
         "errors": errors,
         "provenance": grader.provenance,
     }
-    summary_json = json.dumps(summary, indent=2, default=str)
+    summary_json = json.dumps(summary, indent=2)
     print(summary_json if as_json else _scores_text(groups))
     for image, error in errors.items():
         typer.echo(f"Not scored: {image}: {error}", err=True)
     if out is not None:
-        sheet = trial.worst_sheet(grader.views, results, worst)
-        try:
-            out.mkdir(parents=True, exist_ok=True)
-            (out / "scores.csv").write_text(trial.scores_csv(results), encoding="utf-8")
-            (out / "summary.json").write_text(summary_json, encoding="utf-8")
-            (out / "worst.jpg").write_bytes(sheet)
-        except OSError as error:
-            raise PomogradeError(f"cannot write to {out}: {error.strerror}") from error
+        write_whole(out / "scores.csv", trial.scores_csv(results).encode())
+        write_whole(out / "summary.json", summary_json.encode())
+        write_whole(out / "worst.jpg", trial.worst_sheet(grader.views, results, worst))
     if errors:
         raise typer.Exit(1)
 

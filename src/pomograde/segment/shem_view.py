@@ -1,37 +1,117 @@
-"""The training-free method: snake, L*a*b* and SHEM, for green and yellow fruit."""
+"""The method of Moradi et al. (2012) on one fruit: snake, L*a*b* and SHEM."""
 
 import cv2
 import numpy as np
 
+from pomograde.core.arrays import Bytes, Floats, Mask
 from pomograde.core.labels import Label
 from pomograde.core.photo import Photo, Window
 from pomograde.core.view import Flag, Mark, Outline, View
 from pomograde.imaging.colour import rgb_to_lab
-from pomograde.segment.shem import shem
+from pomograde.segment.shem_regions import Region, suspect_regions
+from pomograde.segment.shem_skin import Skin, compare_with_ground
 from pomograde.segment.snake import refine_outline
 
 SIZE = 128
+"""The crop's side. A pixel is about 0.7 mm on an apple of 75 mm."""
+
+_JUDGED_RADIUS = 0.93
+"""Further out the skin is seen edge-on and mirrors the background, so no region starts there."""
+_RIM_KERNEL = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 11))
+_MIN_JUDGED_PX = 400
+_GROUND_HUES_DEG = (66, 160)
+_MIN_GROUND_CHROMA = 12
+_MAX_BLUSH_SHARE = 0.15
+_MAX_RED_SHARE = 0.3
+_POSSIBLE, _SURE = 0.4, 0.7
+_RIM_THRESHOLD_SHARE = 0.6
+_GLARE_RGB = ((240, 240, 235), (255, 255, 255))
 
 
 def shem_view(photo: Photo, start: Outline) -> View:
-    """Outline the fruit near `start` and label its skin."""
+    """Outline the fruit near `start`, and label its skin.
+
+    Skin that is not green or yellow gets `Flag.SKIN_COLOUR` and no marks.
+    """
     outline = refine_outline(photo, start)
     window = Window.around(outline.points_xy)
     rgb = photo.crop(window, SIZE)
-    labels = np.zeros((SIZE, SIZE), np.uint8)
-    corners = np.rint(window.to_crop(outline.points_xy, SIZE) * 16).astype(np.int32)
-    cv2.fillPoly(labels, [corners], (int(Label.SOUND),), shift=4)
-    redness = rgb_to_lab(rgb)[..., 1]
-    mixture = shem(redness[labels > 0], tolerance=1e-3)
-    low, high = sorted(mixture.means)
+    labels, marks = label_skin(rgb, window, outline.points_xy)
+    flags = frozenset({Flag.SKIN_COLOUR} if marks is None else ())
+    return View(photo.name, photo.size_wh, outline, window, rgb, labels, marks or (), flags=flags)
+
+
+def label_skin(
+    rgb: Bytes, window: Window, outline_xy: Floats
+) -> tuple[Bytes, tuple[Mark, ...] | None]:
+    """Labels and marks of a `SIZE` px crop. The marks are None where the method declines."""
+    labels = window.fill(outline_xy, SIZE)
+    centre = outline_xy.mean(axis=0)
+    judged = window.fill(centre + (outline_xy - centre) * _JUDGED_RADIUS, SIZE)
+    if cv2.countNonZero(judged) < _MIN_JUDGED_PX:
+        return labels, None
+    lab = rgb_to_lab(rgb)
+    skin = compare_with_ground(lab, judged)
+    if not _is_green_or_yellow(skin):
+        return labels, None
+    regions = suspect_regions(lab, skin, judged)
+    # A view shows one cavity at most, but for a sliver of the other on the rim.
+    cavity = max(regions, key=lambda region: region.cavity, default=None)
+    if cavity is not None and cavity.cavity < 0.5:
+        cavity = None
+    defects = np.zeros_like(labels)
     marks = []
-    if low < 15 and high - low > 15:
-        defect = (redness > (low + high) / 2) & (labels > 0)
-        count, regions = cv2.connectedComponents(defect.astype(np.uint8))
-        for index in range(1, count):
-            rows, columns = np.nonzero(regions == index)
-            if len(rows) > 8:
-                labels[rows, columns] = Label.OTHER_BLEMISH
-                marks.append(Mark(Label.OTHER_BLEMISH, (rows, columns), 0.9))
-    flags = frozenset({Flag.SKIN_COLOUR} if low >= 15 else ())
-    return View(photo.name, photo.size_wh, outline, window, rgb, labels, tuple(marks), None, flags)
+    for region in regions:
+        if region is not cavity and (confidence := _confidence(region, cavity)) >= _POSSIBLE:
+            pixels = _pixels(region, skin, labels ^ judged, defects)
+            defects[pixels] = 1 + (confidence >= _SURE)
+            marks.append(Mark(Label.OTHER_BLEMISH, pixels, confidence))
+    if _is_blushed(lab, skin, judged, defects == 2):
+        return labels, None
+
+    labels[(cv2.inRange(rgb, *_GLARE_RGB) & judged).view(bool)] = Label.COVERED
+    if cavity is not None:
+        labels[cavity.box][cavity.mask.view(bool)] = Label.CAVITY
+    labels[defects > 0] = Label.OTHER_BLEMISH
+    return labels, tuple(marks)
+
+
+def _confidence(region: Region, cavity: Region | None) -> float:
+    """A region far from the view's cavity cannot be one as well."""
+    if cavity is None:
+        return region.defect
+    gap_px = max(
+        max(ours.start - its.stop, its.start - ours.stop)
+        for ours, its in zip(region.box, cavity.box, strict=True)
+    )
+    return region.defect if gap_px < SIZE / 16 else region.defect / (1 - region.cavity + 1e-9)
+
+
+def _pixels(region: Region, skin: Skin, rim: Bytes, taken: Bytes) -> tuple[Floats, Floats]:
+    """Rows and columns of a region, carried on across the rim where it reaches that."""
+    mask = np.zeros_like(rim)
+    mask[region.box] = region.mask
+    if cv2.countNonZero(cv2.dilate(mask, None) & rim):
+        browned = (skin.browning > _RIM_THRESHOLD_SHARE * skin.threshold) & (taken == 0)
+        mask |= cv2.dilate(mask, _RIM_KERNEL) & rim & browned
+    rows, columns = np.divmod(np.flatnonzero(mask.view(bool)), SIZE)
+    return rows, columns
+
+
+def _is_green_or_yellow(skin: Skin) -> bool:
+    chroma = float(np.hypot(*skin.ground_lab[1:])) * skin.gain
+    low, high = _GROUND_HUES_DEG
+    return low <= skin.ground_hue_deg <= high and chroma >= _MIN_GROUND_CHROMA
+
+
+def _is_blushed(lab: Floats, skin: Skin, judged: Bytes, lesions: Mask) -> bool:
+    """Whether there is enough red skin to hide a defect, or to have been taken for one."""
+    on_fruit = judged[::4, ::4] > 0
+    _, a, b = lab[::4, ::4][on_fruit].T
+    coloured = a * skin.gain > 8
+    blush = coloured & (a > 0.75 * b) & ~lesions[::4, ::4][on_fruit]  # Hue under 53°.
+    red = coloured & (a > 1.2 * b)  # Under 40°: redder than any rot.
+    return bool(
+        np.count_nonzero(blush) > _MAX_BLUSH_SHARE * len(a)
+        or np.count_nonzero(red) > _MAX_RED_SHARE * len(a)
+    )

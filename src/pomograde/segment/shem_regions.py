@@ -1,0 +1,151 @@
+"""What each suspect region is: a defect, the stem or calyx, or only shade or blush.
+
+Colour alone cannot tell, for all three are darker and redder than green skin. A lesion has a sharp
+border and a calm inside. Shade and blush fade out, and shade keeps to the rim. A cavity is as dark
+as a lesion but hardly redder, and steep throughout.
+"""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Bytes, Floats
+from pomograde.segment.shem_skin import Skin
+
+_MIN_AREA_PX = 4
+_MAX_HOLE_SHARE = 0.35
+_AROUND_PX = 12
+_MAX_CAVITY_SHARE = 0.1
+_LOG_ODDS = np.array(
+    [
+        (-5.3, 1.4),  # Constant
+        (3.7, -1.4),  # Median sharpness of the border
+        (-1.1, 1.7),  # Sharpness of the border's sharpest fifth
+        (-4.1, -5.3),  # Share of the border that is the fruit's rim
+        (-1.3, -3.6),  # Redder than the ground, shading apart
+        (-0.4, 0.2),  # Less yellow than the ground, shading apart
+        (-2.9, -1.6),  # Red rather than brown
+        (2.7, 2.9),  # Rough inside
+        (-2.4, 1.7),  # Browning of the worst pixel
+        (-1.3, -1.1),  # Ragged or thin
+        (-0.6, -1.0),  # Size
+        (0.9, 0.7),  # Size times sharpness
+        (0.2, -0.6),  # A speck
+        (0.9, 0.8),  # Uneven skin around it, as in a cavity's funnel
+        (0.6, 1.5),  # Reaches in from the rim, as a stalk does
+        (-0.3, -1.0),  # Hue of the ground colour
+        (2.3, 1.4),  # The skin's threshold
+    ]
+).T
+"""Of a defect, and of a cavity, against sound skin: the weights of a region's `_traits`."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Region:
+    """A connected patch of suspect pixels."""
+
+    box: tuple[slice, slice]
+    mask: Bytes
+    """1 on the region's pixels within `box`."""
+    defect: float
+    """The probability that it is a defect."""
+    cavity: float
+    """The probability that it is the stalk, the stem cavity or the calyx."""
+
+
+def suspect_regions(lab: Floats, skin: Skin, judged: Bytes) -> list[Region]:
+    """The regions above the skin's threshold within the 0/1 mask `judged`."""
+    smooth = cv2.GaussianBlur(skin.browning, (3, 3), 0)
+    suspect = (smooth > skin.threshold).view(np.uint8) & judged
+    patches = _patches(suspect)
+    if not patches:
+        return []
+    slope = cv2.magnitude(*(cv2.Sobel(skin.browning, -1, x, 1 - x, scale=1 / 8) for x in (0, 1)))
+    interior = cv2.erode(judged, None)
+    judged_px = cv2.countNonZero(judged)
+    traits = np.array([_traits(*patch, lab, skin, slope, interior) for patch in patches])
+    odds = np.exp(traits @ _LOG_ODDS.T).tolist()
+    regions = []
+    for (box, mask, _), (defect, cavity) in zip(patches, odds, strict=True):
+        if cv2.countNonZero(mask) > _MAX_CAVITY_SHARE * judged_px:
+            cavity = 0.0
+        total = 1 + defect + cavity
+        regions.append(Region(box, mask, defect / total, cavity / total))
+    return regions
+
+
+def _patches(suspect: Bytes) -> list[tuple[tuple[slice, slice], Bytes, Floats]]:
+    """The box, mask and border points of each region.
+
+    Mould and glare are pale, so they leave holes in a lesion, which are filled. A hole that is
+    large for its region is sound skin with a dark ring round it, and stays.
+    """
+    contours, tree = cv2.findContours(suspect, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    if not contours:
+        return []
+    parents = tree[0, :, 3].tolist()
+    areas = [cv2.contourArea(contour) for contour in contours]
+    borders = {index: [contours[index]] for index, parent in enumerate(parents) if parent < 0}
+    for index, parent in enumerate(parents):
+        if parent >= 0 and areas[index] > _MAX_HOLE_SHARE * areas[parent]:
+            borders[parent].append(contours[index])
+    patches = []
+    taken = np.zeros_like(suspect)
+    for index in sorted(borders, key=lambda index: -areas[index]):
+        rings = borders[index]
+        x, y = rings[0][0, 0]
+        if len(rings[0]) < _MIN_AREA_PX or taken[y, x]:  # An island in a filled hole is taken.
+            continue
+        left, top, width, height = cv2.boundingRect(rings[0])
+        box = (slice(top, top + height), slice(left, left + width))
+        mask = np.zeros((height, width), np.uint8)
+        cv2.drawContours(mask, rings, -1, (1,), cv2.FILLED, offset=(-left, -top))
+        taken[box] |= mask
+        patches.append((box, mask, np.concatenate(rings)[:, 0]))
+    return patches
+
+
+def _traits(
+    box: tuple[slice, slice],
+    mask: Bytes,
+    border_xy: Floats,
+    lab: Floats,
+    skin: Skin,
+    slope: Floats,
+    interior: Bytes,
+) -> list[float]:
+    """What `_LOG_ODDS` weighs, in its order."""
+    x, y = border_xy.T
+    slopes = np.sort(slope[y, x][interior[y, x] > 0]).tolist()
+    sharpness, best_sharpness = (
+        math.log1p(slopes[int(share * len(slopes))] if slopes else 0) for share in (0.5, 0.8)
+    )
+    lightness, a, b, _ = cv2.mean(lab[box], mask)
+    ground_l, ground_a, ground_b = skin.ground_lab.tolist()
+    to_lit = (ground_l + 16) / (lightness + 16)
+    area_px = cv2.countNonZero(mask)
+    size = math.log(area_px / 100)
+    on_rim, middle = len(slopes) < len(x), (len(lab) - 1) / 2
+    around = tuple(slice(max(0, side.start - _AROUND_PX), side.stop + _AROUND_PX) for side in box)
+    unsuspected = (skin.browning[around] < skin.threshold).view(np.uint8) & interior[around]
+    return [
+        1,
+        sharpness,
+        best_sharpness,
+        1 - len(slopes) / len(x),
+        min((a * to_lit - ground_a) * skin.gain / 20, 2.5),
+        (ground_b - b * to_lit) * skin.gain / 20,
+        min(max((a - 0.7 * b) * skin.gain / 10, 0), 3),
+        math.log1p(cv2.mean(slope[box], mask)[0]),
+        math.log(max(cv2.minMaxLoc(skin.browning[box], mask)[1], 10) / 50),
+        math.log(len(x) ** 2 / area_px / 10),
+        size,
+        size * sharpness,
+        max(0, math.log(30 / area_px)),
+        float(cv2.meanStdDev(skin.browning[around], mask=unsuspected)[1][0, 0]) / 10,
+        min(float(np.ptp(np.hypot(x - middle, y - middle))) / area_px**0.5, 2.5) if on_rim else 0,
+        skin.ground_hue_deg / 30,
+        math.log(skin.threshold / 30),
+    ]
