@@ -83,9 +83,12 @@ def read_table(
 
     records = []
     for line, raw in lines:
-        where, cells = f"{path.name}, line {line}", [_plain(cell) for cell in raw]
+        where = f"{path.name}, line {line}"
+        cells = [from_spreadsheet_text(cell.strip()) for cell in raw]
         if not any(cells) or all(map(_is_heading, cells + [""] * len(header), header)):
             continue
+        if any("\n" in cell and delimiter in cell for cell in raw) and len(raw) < len(header):
+            raise PomogradeError(f"{where}: a quote on or before this line is never closed")
         if any(cells[len(header) :]):
             raise PomogradeError(
                 f"{where}: {len(cells)} cells under {len(header)} column names. Put quotes around "
@@ -119,14 +122,14 @@ def as_spreadsheet_text(text: str) -> str:
     return "'" + text if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
+def from_spreadsheet_text(cell: str) -> str:
+    """The inverse of `as_spreadsheet_text`."""
+    return cell[1:] if cell[:1] == "'" and as_spreadsheet_text(cell[1:]) == cell else cell
+
+
 def same_name(name: str) -> str:
     """A key under which a fruit's or photo's name is the same as typed on any system."""
     return unicodedata.normalize("NFC", name).replace("\\", "/").casefold()
-
-
-def _plain(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:] if cell[:1] == "'" and as_spreadsheet_text(cell[1:]) == cell else cell
 
 
 def _column_name(cell: str) -> str:

@@ -21,6 +21,9 @@ class Verdict:
     not_assessed: tuple[str, ...] = ()
     causes: tuple[str, ...] = ()
     """What set the class, as short names for counting: ``scab``, ``shape``, ``size``."""
+    quality: tuple[str, ...] = ()
+    """The best and the worst class that it may have, size apart; empty where both are `grade`.
+    A lot has separate tolerances for quality and size, and cannot pass on doubtful fruit."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

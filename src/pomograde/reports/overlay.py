@@ -12,6 +12,7 @@ _OUTLINE = (255, 255, 255)
 _DEFECT = (0, 235, 255)
 _DEFECT_EDGE = (0, 20, 70)
 _NOT_JUDGED = (190, 190, 190)
+_UNSEEN = 232
 _FRACTION_BITS = 4
 
 
@@ -27,21 +28,32 @@ def overlay(view: View, size: int | None = None) -> Bytes:
     outline = view.window.to_crop(view.outline.points_xy, size)
     _draw(canvas, [outline[:: max(1, len(outline) // 48)]], _OUTLINE, width)
 
-    highest = view.labels.max()
-    if highest >= Label.CAVITY:
-        hidden = cv2.inRange(view.labels, Label.CAVITY.value, Label.COVERED.value)
-        _draw(canvas, _borders(hidden, size), _NOT_JUDGED, width)
-    if highest >= FIRST_DEFECT:
-        defects = cv2.inRange(view.labels, FIRST_DEFECT, 255)
-        rings = _borders(cv2.dilate(defects, None), size)
-        _draw(canvas, rings, _DEFECT_EDGE, width + 1)
-        _draw(canvas, rings, _DEFECT, width)
+    _ring_marks(canvas, view.labels, width)
     return canvas
 
 
-def _borders(mask: Bytes, size: int) -> list[Bytes]:
+def surface_overlay(rgb: Bytes, labels: Bytes) -> Bytes:
+    """A map of the surface with the rings of `overlay`, and pale where the skin was not seen."""
+    canvas = np.full_like(rgb, _UNSEEN)
+    cv2.copyTo(rgb, labels, canvas)
+    _ring_marks(canvas, labels, 1)
+    return canvas
+
+
+def _ring_marks(canvas: Bytes, labels: Bytes, width: int) -> None:
+    highest, scale = labels.max(), len(canvas) / len(labels)
+    if highest >= Label.CAVITY.value:
+        hidden = cv2.inRange(labels, Label.CAVITY.value, Label.COVERED.value)
+        _draw(canvas, _borders(hidden, scale), _NOT_JUDGED, width)
+    if highest >= FIRST_DEFECT:
+        rings = _borders(cv2.dilate(cv2.inRange(labels, FIRST_DEFECT, 255), None), scale)
+        _draw(canvas, rings, _DEFECT_EDGE, width + 1)
+        _draw(canvas, rings, _DEFECT, width)
+
+
+def _borders(mask: Bytes, scale: float) -> list[Bytes]:
     contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_L1)
-    return [(contour + 0.5) * (size / len(mask)) - 0.5 for contour in contours]
+    return [(contour + 0.5) * scale - 0.5 for contour in contours]
 
 
 def _draw(canvas: Bytes, rings: list[Bytes], rgb: tuple[int, int, int], width: int) -> None:

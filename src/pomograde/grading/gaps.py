@@ -1,0 +1,77 @@
+"""What a verdict could not take into account, and whether that could change it."""
+
+from dataclasses import replace
+
+from pomograde.core.apple import Apple
+from pomograde.grading.doubt import Readings
+from pomograde.grading.faults import Fault, faults_of, size_faults, worst_rank
+from pomograde.grading.rules import Rules
+
+APPROXIMATE_SCALE = "mat-approximate"
+_APPROXIMATE_WITHIN = 0.05
+
+
+def is_provisional(apple: Apple, rules: Rules, rank: int, faults: list[Fault]) -> bool:
+    """Whether unseen skin, or a scale that is missing or approximate, could change the class."""
+    unseen = apple.surface_seen < rules.evidence.whole_surface
+    if rank < rules.reject and (unseen or _waits_for_scale(apple, rules)):
+        return True
+    if apple.diameter_mm is None:
+        return _best_rank(apple, rules, faults, unseen) < rank
+    if any(view.scale_source == APPROXIMATE_SCALE for view in apple.views):
+        unchanged = [fault for fault in faults if fault.limit.measure in ("shape", "red", "brix")]
+        for factor in (1 - _APPROXIMATE_WITHIN, 1 + _APPROXIMATE_WITHIN):
+            if worst_rank(unchanged + _faults_if_scaled(apple, rules, factor)) != rank:
+                return True
+    return unseen and _best_rank(apple, rules, faults, unseen) < rank
+
+
+def not_assessed(apple: Apple, rules: Rules) -> tuple[str, ...]:
+    """The requirements that the verdict says nothing about."""
+    names = []
+    if apple.diameter_mm is None and (apple.weight_g is None or _waits_for_scale(apple, rules)):
+        names.append("size")
+    if rules.of_size and apple.weight_g is None and any(x.unit == "g" for x in rules.of_size):
+        names.append("weight")
+    if not rules.knows_colour or (apple.red_fraction is None and rules.of_red):
+        names.append("colour")
+    if apple.shape_class is None:
+        names.append("shape")
+    if apple.defects and any(defect.kind_probabilities is None for defect in apple.defects):
+        names.append("kind of defect")
+    if apple.brix is None:
+        names.append("Brix")
+    return (*names, *rules.never_assessed)
+
+
+def _waits_for_scale(apple: Apple, rules: Rules) -> bool:
+    """Whether a limit on size cannot be applied for want of a diameter."""
+    if apple.diameter_mm is not None:
+        return False
+    by_minimum = rules.minimum_size is not None and apple.weight_g is None
+    return by_minimum or any(limit.measure == "diameter" for limit in rules.of_size)
+
+
+def _best_rank(apple: Apple, rules: Rules, faults: list[Fault], unseen: bool) -> int:
+    """The rank if all unseen skin is red and sound, and an unmeasured apple the kindest size."""
+    firm = [
+        fault
+        for fault in faults
+        if fault.limit.measure in ("shape", "brix", "diameter")
+        # A light apple may yet be wide enough for the legal minimum.
+        or (fault.limit.unit == "g" and (apple.diameter_mm or fault.limit in rules.of_size))
+    ]
+    if apple.red_fraction is not None:
+        seen = apple.surface_seen if unseen else 1
+        firm += faults_of(rules.of_red, 100 * (apple.red_fraction * seen + 1 - seen))
+    if apple.defects:
+        smallest_mm = apple.diameter_mm or min(rules.evidence.unscaled_diameters_mm)
+        firm += Readings(apple, rules, smallest_mm).faults
+    return worst_rank(firm)
+
+
+def _faults_if_scaled(apple: Apple, rules: Rules, factor: float) -> list[Fault]:
+    diameter_mm = (apple.diameter_mm or 0) * factor
+    defects = tuple(replace(defect, area_mm2=None, length_mm=None) for defect in apple.defects)
+    apple = replace(apple, diameter_mm=diameter_mm, defects=defects)
+    return size_faults(apple, rules) + Readings(apple, rules, diameter_mm).faults

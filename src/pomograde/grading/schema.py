@@ -1,0 +1,205 @@
+"""What a standard's TOML file may say."""
+
+import re
+from itertools import combinations
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from pomograde.core.errors import PomogradeError
+from pomograde.core.labels import DEFECTS
+from pomograde.core.verdict import REJECT, REVIEW
+from pomograde.grading.varieties import find_variety
+
+SHAPE_CLASSES = ("A", "B", "reject")
+KINDS = {kind.text: kind for kind in DEFECTS}
+UNITS = {
+    "area": ("cm2", "percent", "inch"),
+    "length": ("cm",),
+    "red": ("percent",),
+    "shape": ("shape class",),
+    "diameter": ("mm",),
+    "weight": ("g",),
+    "brix": ("brix",),
+}
+# A bound outside these was written in another unit, such as 0.6 for 60%.
+_PLAUSIBLE = {"red": (1, 100), "diameter": (20, 200), "weight": (10, 2000), "brix": (1, 40)}
+
+Packing = Literal["layered", "loose"]
+
+
+def _number(value: Any) -> Any:
+    """Read "1 1/8" as the law writes it."""
+    if isinstance(value, str):
+        try:
+            if mixed := re.fullmatch(r"(\d+ )?(\d+)/(\d+)", value.strip()):
+                return int(mixed[1] or 0) + int(mixed[2]) / int(mixed[3])
+            return float(value)
+        except (ValueError, ArithmeticError):
+            raise ValueError(f"{value!r} is not a number; write it like 0.25, no unit") from None
+    return value
+
+
+def _shape_number(shape: Any) -> int:
+    """A shape class's place in `SHAPE_CLASSES`, from its name or from that number."""
+    for number, name in enumerate(SHAPE_CLASSES):
+        if shape in (number, name, name.lower()):
+            return number
+    raise ValueError('a shape class is "A", "B" or "reject"')
+
+
+def _variety(name: str) -> str:
+    try:
+        return find_variety(name).name
+    except PomogradeError as error:
+        raise ValueError(str(error)) from error
+
+
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True), BeforeValidator(_number)]
+Percent = Annotated[Amount, Field(le=100)]
+Share = Annotated[Amount, Field(le=1)]
+Varieties = list[Annotated[str, AfterValidator(_variety)]]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class LimitTable(_Table):
+    """One measurement with its bound in each class."""
+
+    label: str | None = None
+    measure: Literal["area", "length", "red", "shape", "diameter", "weight", "brix"]
+    kinds: list[str] = []
+    elongated: bool | None = None
+    dense: bool | None = None
+    unit: str
+    at_most: dict[str, Amount] = {}
+    at_least: dict[str, Amount] = {}
+    colour_groups: list[Literal["A", "B", "C", "D"]] = []
+    varieties: Varieties = []
+    except_varieties: Varieties = []
+    except_marks: list[Literal["R", "M", "V"]] = []
+    clause: str = ""
+    house_rule: str | dict[str, str] = {}
+    customer: list[str] = []
+    """The classes whose bounds a specification has set; filled in on loading."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        units = UNITS.get(str(table.get("measure")), ("",))
+        table = {"unit": units[0]} | table
+        if table.get("measure") == "shape" and isinstance(bounds := table.get("at_most"), dict):
+            table["at_most"] = {name: _shape_number(shape) for name, shape in bounds.items()}
+        return table
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.unit not in UNITS[self.measure]:
+            raise ValueError(f"the unit of {self.measure} is {' or '.join(UNITS[self.measure])}")
+        of_defects = self.measure in ("area", "length")
+        if of_defects != bool(self.kinds) or not set(self.kinds) <= set(KINDS):
+            raise ValueError(f"area and length, and only they, need kinds from: {', '.join(KINDS)}")
+        if self.at_least and (of_defects or self.measure == "shape"):
+            raise ValueError(f"{self.measure} takes at_most, not at_least")
+        low, high = _PLAUSIBLE.get(self.measure, (0, 100))
+        for bound in (*self.at_most.values(), *self.at_least.values()):
+            if bound and not low <= bound <= high:
+                raise ValueError(f"{bound:g} is not between {low} and {high} {self.unit}")
+        if self.at_most and max(self.at_least.values(), default=0) > min(self.at_most.values()):
+            raise ValueError("at_least is over at_most")
+        return self
+
+
+class MinimumSize(_Table):
+    """The smallest fruit of any class, by diameter or by weight; smaller if it is sweet."""
+
+    diameter_mm: Amount
+    weight_g: Amount
+    sweet_brix: Amount
+    sweet_diameter_mm: Amount
+    sweet_weight_g: Amount
+    miniature_brix: Amount
+    clause: str = ""
+
+
+class Tolerances(_Table):
+    """What a lot of one class may hold, in percent of its fruit."""
+
+    below: dict[str, Percent]
+    decay: Percent | None = None
+    spread_mm: dict[Packing, Amount] = {}
+    clause: str = ""
+
+
+class SizeTolerances(_Table):
+    """The percent of a lot that may miss the rules on size."""
+
+    total: Percent | None = None
+    under: Percent | None = None
+    over: Percent | None = None
+    none_under_by_mm: Amount | None = None
+    none_under_by_g: Amount | None = None
+    double_spread_varieties: Varieties = []
+    clause: str = ""
+
+
+class Evidence(_Table):
+    """How sure a measurement must be. `standards/common.toml` explains each value."""
+
+    unscaled_diameters_mm: tuple[Amount, Amount]
+    whole_surface: Share
+    possible_defect: Share
+    certain_defect: Share
+    rival_kind: Share
+    speck: Share
+    certain_shape: Share
+    settled_classes: int
+
+
+class StandardFile(_Table):
+    """A whole standard, after what it extends has been merged in."""
+
+    format: Literal[1] = 1
+    title: str
+    source: str = ""
+    classes: dict[str, str] = Field(min_length=1)
+    never_assessed: list[str] = []
+    limits: dict[str, LimitTable]
+    minimum_size: MinimumSize | None = None
+    tolerances: dict[str, Tolerances]
+    size_tolerances: SizeTolerances = SizeTolerances.model_construct()
+    evidence: Evidence
+
+    @model_validator(mode="after")
+    def _check_classes(self) -> Self:
+        if {REJECT, REVIEW} & set(self.classes):
+            raise ValueError(f"a class cannot be named {REJECT} or {REVIEW}")
+        if set(self.tolerances) != set(self.classes):
+            raise ValueError(f"tolerances are needed for exactly: {', '.join(self.classes)}")
+        tables = {f"tolerances.{name}.below": t.below for name, t in self.tolerances.items()}
+        for name, limit in self.limits.items():
+            tables[f"limits.{name}.at_most"] = limit.at_most
+            tables[f"limits.{name}.at_least"] = limit.at_least
+        for where, table in tables.items():
+            if unknown := set(table) - set(self.classes):
+                raise ValueError(
+                    f"{where}: no class {min(unknown)}; the classes are {', '.join(self.classes)}"
+                )
+        return self
+
+    def looser_than_below(self, name: str) -> list[tuple[str, str, str]]:
+        """Where the limit allows a class more than a lower one: the key and both classes."""
+        limit = self.limits[name]
+        return [
+            (key, better, worse)
+            for key, bounds, sign in (
+                ("at_most", limit.at_most, 1),
+                ("at_least", limit.at_least, -1),
+            )
+            for better, worse in combinations(filter(bounds.__contains__, self.classes), 2)
+            if sign * bounds[better] > sign * bounds[worse]
+        ]

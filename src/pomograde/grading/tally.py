@@ -1,0 +1,72 @@
+"""Counting a lot's fruit one by one, in memory that does not grow with their number."""
+
+from collections import Counter
+
+from pomograde.core.apple import Apple
+from pomograde.core.labels import Label
+from pomograde.core.verdict import REJECT, REVIEW, Verdict
+from pomograde.grading.faults import Fault, size_faults, worst_rank
+from pomograde.grading.rules import SLACK
+from pomograde.grading.standard import Standard
+
+
+class Tally:
+    """The counts from which a lot is judged. Ranks are places in the standard, 0 the best."""
+
+    def __init__(self, standard: Standard, variety: str | None = None) -> None:
+        self.standard = standard
+        self.rules = standard.rules(variety)
+        self.classes = dict.fromkeys(standard.titles, 0)
+        self.provisional = 0
+        self.causes: Counter[str] = Counter()
+        self.not_assessed: Counter[tuple[str, ...]] = Counter()
+        self.qualities: Counter[tuple[int, int]] = Counter()
+        """Fruit by the best and the worst rank that its quality may have."""
+        self.decayed = 0
+        self.maybe_decayed = 0
+        self.sizes: Counter[tuple[int | None, int, int, int]] = Counter()
+        """Fruit by diameter in tenths of a millimetre, and by the best rank that is left to it for
+        being too small, far too small, and too large."""
+        self._ranks = {grade: rank for rank, grade in enumerate(self.rules.grades)}
+
+    def add(self, apple: Apple, verdict: Verdict) -> None:
+        """Count one fruit."""
+        grade, rules = verdict.grade, self.rules
+        self.classes[grade] += 1
+        self.not_assessed[verdict.not_assessed] += 1
+        for cause in verdict.causes:
+            self.causes[cause] += 1
+        if verdict.quality:
+            best, worst = (self._ranks[name] for name in verdict.quality)
+        elif grade == REVIEW:
+            best, worst = 0, rules.reject
+        else:
+            best = worst = self._ranks[grade]
+        self.qualities[best, worst] += 1
+        if grade == REJECT and best == rules.reject and Label.ROT.text in verdict.causes:
+            self.decayed += 1
+        elif best < worst == rules.reject:
+            self.maybe_decayed += 1
+        if grade == REVIEW:
+            return
+        self.provisional += verdict.provisional
+        if apple.diameter_mm is not None or apple.weight_g is not None:
+            tenths = None if apple.diameter_mm is None else round(apple.diameter_mm * 10)
+            faults = size_faults(apple, rules)
+            self.sizes[(tenths, *(self._size_ranks(faults) if faults else (0, 0, 0)))] += 1
+
+    def _size_ranks(self, faults: list[Fault]) -> tuple[int, int, int]:
+        under = [fault for fault in faults if fault.limit.sign < 0]
+        over = [fault for fault in faults if fault.limit.sign > 0]
+        tolerances = self.standard.file.size_tolerances
+        margins = {"mm": tolerances.none_under_by_mm, "g": tolerances.none_under_by_g}
+
+        def far_rank(fault: Fault) -> int:
+            margin = margins[fault.limit.unit]
+            step = None if margin is None else fault.limit.missed(fault.value + margin - 2 * SLACK)
+            return step.rank + 1 if step else 0
+
+        # The legal minimum may be met by diameter or by weight, so the nearer miss counts.
+        legal = [far_rank(fault) for fault in under if fault.limit not in self.rules.of_size]
+        own = [far_rank(fault) for fault in under if fault.limit in self.rules.of_size]
+        return worst_rank(under), max([min(legal, default=0), *own]), worst_rank(over)

@@ -1,0 +1,149 @@
+"""What the report says and draws for each fruit and each tray."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from pomograde.core.apple import Apple, Defect
+from pomograde.core.arrays import Floats
+from pomograde.core.verdict import Graded
+from pomograde.reports.context import Context
+from pomograde.reports.pictures import (
+    RADII,
+    FruitPicture,
+    fruit_picture,
+    read_fruit_picture,
+    read_tray_picture,
+)
+from pomograde.reports.tables import likely_defects
+
+MOST_PICTURE_BYTES = 18_000_000
+HARMONICS_DRAWN = 4
+_MOST_DEFECTS = 6
+_ANGLES = np.arange(RADII) * (2 * np.pi / RADII)
+_RAYS_XY = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+# Multiplying radii by this keeps F(0) to F(HARMONICS_DRAWN) of them.
+_LOW_PASS = np.fft.irfft(np.fft.rfft(np.eye(RADII))[:, : HARMONICS_DRAWN + 1], RADII)
+_POLYGON = " ".join(["%d,%d"] * RADII)
+
+
+class Card(NamedTuple):
+    """One fruit. The `Markup` fields hold only digits and base64, and skip the escaping."""
+
+    graded: Graded
+    facts: str
+    defects: str
+    views: list[tuple[str, Markup]]
+    surface: Markup | None = None
+    outline: Markup | None = None
+    smoothed: Markup | None = None
+    harmonic_bars: Markup | None = None
+
+
+class Pin(NamedTuple):
+    """The number on one fruit of a tray, placed in percent of the photo."""
+
+    number: str
+    graded: Graded
+    left: float
+    top: float
+
+
+class Tray(NamedTuple):
+    """A photo of several fruit."""
+
+    image: str
+    jpeg: Markup
+    aspect: float
+    pins: list[Pin]
+
+
+def cards(fruit: list[Graded], context: Context) -> Iterator[Card]:
+    """A card for each fruit, with pictures until they reach `MOST_PICTURE_BYTES`."""
+    room = MOST_PICTURE_BYTES
+    for graded in fruit:
+        apple, packed = graded.apple, None
+        if room > 0:
+            packed = fruit_picture(graded) if graded.views else context.fruit_picture(apple.fruit)
+            room -= len(packed or b"")
+        picture = read_fruit_picture(packed)
+        if picture is None:
+            yield Card(graded, _facts(apple), _defects(apple), [])
+            continue
+        radii = np.frombuffer(picture.radii, np.uint8)
+        yield Card(
+            graded,
+            _facts(apple),
+            _defects(apple),
+            [(image, _base64(jpeg)) for image, jpeg in picture.views],
+            _base64(picture.surface),
+            _polygon(radii),
+            _polygon(radii @ _LOW_PASS),
+            _harmonic_bars(apple, picture),
+        )
+
+
+def trays(fruit_by_photo: dict[str, list[Graded]], context: Context) -> Iterator[Tray]:
+    """The trays that have a picture."""
+    for image, fruit in fruit_by_photo.items():
+        if picture := read_tray_picture(context.tray_picture(image)):
+            pins = []
+            for place, graded in enumerate(fruit, 1):
+                view = next(view for view in graded.apple.views if view.image == image)
+                number = graded.apple.fruit.rpartition("#")[2]
+                left, top = view.centre_x / picture.width, view.centre_y / picture.height
+                number = number if number.isdigit() else str(place)
+                pins.append(Pin(number, graded, 100 * left, 100 * top))
+            yield Tray(image, _base64(picture.jpeg), picture.width / picture.height, pins)
+
+
+def _base64(jpeg: bytes) -> Markup:
+    return Markup(b64encode(jpeg).decode())
+
+
+def _polygon(radii: Floats) -> Markup:
+    return Markup(
+        _POLYGON % tuple((_RAYS_XY * radii[:, None]).round().astype(int).ravel().tolist())
+    )
+
+
+def _harmonic_bars(apple: Apple, picture: FruitPicture) -> Markup:
+    """An SVG path of F(2) to F(9) as bars, 50 units tall for each percent of the mean radius."""
+    view = next((v for v in apple.views if v.image == picture.outline_image), apple.views[0])
+    heights = [min(500, 6 + int(5000 * size)) for size in view.shape.harmonics[1:9]]
+    return Markup("".join([f"M{310 + 30 * i} 255v-{h}" for i, h in enumerate(heights)]))
+
+
+def _facts(apple: Apple) -> str:
+    facts = []
+    if apple.diameter_mm is not None:
+        facts.append(f"{apple.diameter_mm:.1f} mm")
+    if apple.weight_g is not None:
+        facts.append(f"{apple.weight_g:g} g")
+    elif apple.estimated_weight_g is not None:
+        facts.append(f"about {apple.estimated_weight_g:.0f} g")
+    if apple.brix is not None:
+        facts.append(f"{apple.brix:g} °Brix")
+    if apple.red_fraction is not None:
+        facts.append(f"{apple.red_fraction:.0%} red")
+    if apple.shape_class is not None:
+        facts.append(f"shape {apple.shape_class}")
+    views = "1 view" if len(apple.views) == 1 else f"{len(apple.views)} views"
+    return " · ".join([*facts, f"{apple.surface_seen:.0%} seen in {views}"])
+
+
+def _defects(apple: Apple) -> str:
+    defects = sorted(likely_defects(apple), key=lambda defect: -defect.surface_fraction)
+    texts = [_defect(defect) for defect in defects[:_MOST_DEFECTS]]
+    if len(defects) > _MOST_DEFECTS:
+        texts.append(f"{len(defects) - _MOST_DEFECTS} smaller")
+    return ", ".join(texts)
+
+
+def _defect(defect: Defect) -> str:
+    if defect.area_mm2 is None:
+        return f"{defect.kind.text} {defect.surface_fraction:.2%} of the surface"
+    return f"{defect.kind.text} {defect.area_mm2 / 100:.2f} cm²"

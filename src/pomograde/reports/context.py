@@ -1,0 +1,44 @@
+"""What tables and reports need to know besides the fruit."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pomograde.grading.lot import LotTerms
+from pomograde.grading.standard import Standard
+
+
+def _no_picture(name: str) -> None:
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """The standard that the fruit was judged under, the lot's terms, and where its pictures are."""
+
+    standard: Standard
+    variety: str | None = None
+    terms: LotTerms = field(default_factory=LotTerms)
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    """The version, settings and hashes that produced the results."""
+    fruit_picture: Callable[[str], bytes | None] = _no_picture
+    """From a fruit's name to what `pictures.fruit_picture` made of it."""
+    tray_picture: Callable[[str], bytes | None] = _no_picture
+    """From a photo's name to what `pictures.tray_picture` made of it."""
+    details: Mapping[str, str] = field(default_factory=dict)
+    """Lines for the head of the report, such as the grower."""
+
+    def provenance_lines(self) -> list[tuple[str, str]]:
+        """The provenance as pairs of name and value, without what is unset."""
+        standard = {"standard": self.standard.name, "standard_sha256": self.standard.sha256}
+        return list(_flat({**self.provenance, **standard}).items())
+
+
+def _flat(values: Mapping[str, Any]) -> dict[str, str]:
+    lines = {}
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            lines |= _flat({f"{name}.{inner}": text for inner, text in value.items()})
+        elif value is not None:
+            lines[name] = str(value)
+    return lines

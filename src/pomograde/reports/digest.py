@@ -1,0 +1,69 @@
+"""Gathering what a report shows from a stream of fruit, in bounded memory."""
+
+import heapq
+
+from pomograde.core.verdict import REJECT, REVIEW, Graded
+from pomograde.grading.tally import Tally
+from pomograde.reports.context import Context
+
+MOST_FRUIT = 2000
+MOST_TRAYS = 24
+MOST_ERRORS = 100
+
+
+class Digest:
+    """The counts of all the fruit, the worst of it, the first trays and the first errors."""
+
+    def __init__(self, context: Context) -> None:
+        self.tally = Tally(context.standard, context.variety)
+        self.errors: list[tuple[str, str]] = []
+        self.error_count = 0
+        self.tray_count = 0
+        self.scale_sources: set[str] = set()
+        self.worst_delta_e: float | None = None
+        order = (*context.standard.classes, REVIEW, REJECT)
+        self._badness = {grade: rank for rank, grade in enumerate(order)}
+        self._worst: list[tuple[int, float, int, Graded]] = []
+        self._count = 0
+        self._trays: dict[str, list[Graded]] = {}
+        self._open_photos: dict[str, list[Graded]] = {}
+
+    def add(self, graded: Graded) -> None:
+        """Take in the next fruit. Fruit that shares a photo must come together."""
+        apple = graded.apple
+        self.tally.add(apple, graded.verdict)
+        self._count += 1
+        entry = (self._badness[graded.verdict.grade], apple.defect_fraction, -self._count, graded)
+        if len(self._worst) < MOST_FRUIT:
+            heapq.heappush(self._worst, entry)
+        else:
+            heapq.heappushpop(self._worst, entry)
+
+        photos = self._open_photos
+        if len(photos) > 1000:
+            photos = self._open_photos = dict(list(photos.items())[-100:])
+        for view in apple.views:
+            together = photos.setdefault(view.image, [])
+            together.append(graded)
+            if len(together) == 2:
+                self.tray_count += 1
+                if len(self._trays) < MOST_TRAYS:
+                    self._trays[view.image] = together
+            if view.scale_source:
+                self.scale_sources.add(view.scale_source)
+            if view.delta_e is not None:
+                self.worst_delta_e = max(view.delta_e, self.worst_delta_e or 0)
+
+    def add_error(self, image: str, error: str) -> None:
+        """Take in a file that was not graded."""
+        self.error_count += 1
+        if len(self.errors) < MOST_ERRORS:
+            self.errors.append((image, error))
+
+    def worst_first(self) -> list[Graded]:
+        """Rejects, then fruit for review, then the classes upwards; in each, most defect first."""
+        return [entry[-1] for entry in sorted(self._worst, reverse=True)]
+
+    def trays(self) -> dict[str, list[Graded]]:
+        """The photos that show several fruit, with that fruit."""
+        return self._trays

@@ -1,0 +1,99 @@
+"""Writing all the files of a lot in one pass over its fruit."""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO
+
+from pomograde.core.verdict import Graded
+from pomograde.grading.lot import Lot, summarise
+from pomograde.reports.context import Context
+from pomograde.reports.digest import Digest
+from pomograde.reports.report import render_report
+from pomograde.reports.tables import COLUMNS, Tables
+
+LOT, REPORT, WORKBOOK = "lot.json", "report.html", "results.xlsx"
+FILES = (*(f"{name}.csv" for name in COLUMNS), LOT, REPORT, WORKBOOK)
+MOST_FRUIT_IN_WORKBOOK = 5000
+"""A workbook takes ten times as long as the tables, so larger lots get one only on request."""
+
+
+def write_outputs(
+    folder: Path,
+    fruit: Iterable[Graded],
+    errors: Iterable[tuple[str, str]],
+    context: Context,
+    *,
+    workbook: bool | None = None,
+) -> Lot:
+    """Write the `FILES` into a folder, and return the verdict on the lot.
+
+    `errors` are pairs of image and cause. No earlier file is replaced until all the new ones are
+    complete. One process at a time may write in a folder.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    parts = {name: folder / f".{name}.partial" for name in FILES}
+    tables = {name: parts[f"{name}.csv"] for name in COLUMNS}
+    try:
+        digest = _write_tables(tables, fruit, errors, context)
+        lot = summarise(digest.tally, context.terms)
+        with _open(parts[LOT]) as file:
+            json.dump(_lot_record(lot, context), file, indent=2, ensure_ascii=False, default=str)
+        with _open(parts[REPORT]) as file:
+            render_report(file, digest, lot, context)
+        if workbook is None:
+            workbook = lot.count <= MOST_FRUIT_IN_WORKBOOK
+        if workbook:
+            from pomograde.reports.workbook import write_workbook
+
+            write_workbook(parts[WORKBOOK], tables, lot, context)
+        written = [name for name in FILES if workbook or name != WORKBOOK]
+        for name in written:
+            with parts[name].open("rb+") as complete:
+                os.fsync(complete.fileno())
+        if not workbook:
+            (folder / WORKBOOK).unlink(missing_ok=True)
+        for name in written:
+            parts[name].replace(folder / name)
+    finally:
+        for part in parts.values():
+            part.unlink(missing_ok=True)
+    return lot
+
+
+def _open(path: Path) -> IO[str]:
+    # A file's name may hold bytes that are not UTF-8.
+    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def _write_tables(
+    paths: dict[str, Path],
+    fruit: Iterable[Graded],
+    errors: Iterable[tuple[str, str]],
+    context: Context,
+) -> Digest:
+    digest = Digest(context)
+    with ExitStack() as stack:
+        tables = Tables({name: stack.enter_context(_open(path)) for name, path in paths.items()})
+        for graded in fruit:
+            tables.add(graded)
+            digest.add(graded)
+        for image, error in errors:
+            tables.add_error(image, error)
+            digest.add_error(image, error)
+    return digest
+
+
+def _lot_record(lot: Lot, context: Context) -> dict[str, object]:
+    standard = context.standard
+    return {
+        "format": 1,
+        "standard": {"name": standard.name, "title": standard.title, "sha256": standard.sha256},
+        "variety": context.variety,
+        **asdict(lot),
+        "details": dict(context.details),
+        "provenance": dict(context.provenance),
+    }

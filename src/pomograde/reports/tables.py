@@ -1,0 +1,186 @@
+"""The CSV tables: their columns, and writing them row by row."""
+
+import re
+from collections.abc import Sequence
+from typing import IO, Any
+
+from pomograde.core.apple import LIKELY, Apple, Defect, ViewMeasures
+from pomograde.core.table import as_spreadsheet_text
+from pomograde.core.verdict import Graded
+
+TEXT = "%s"
+_SHARE, _TENTHS, _HUNDREDTHS, _FEATURE = "%.4f", "%.1f", "%.2f", "%.5g"
+_HARMONICS = 15
+_NO_COLOUR = (None, None, None)
+# A semicolon or tab is quoted too, since spreadsheets in many countries split a line at them.
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]').search
+
+COLUMNS: dict[str, dict[str, str]] = {
+    "fruit": {
+        **dict.fromkeys(("fruit", "class", "provisional", "reasons", "not_assessed"), TEXT),
+        "views": "%d",
+        "surface_seen": "%.3f",
+        "diameter_mm": _HUNDREDTHS,
+        "shape_class": TEXT,
+        "red_fraction": _SHARE,
+        "defect_fraction": "%.5f",
+        "defects": "%d",
+        "causes": TEXT,
+        "shape_confidence": _HUNDREDTHS,
+        **dict.fromkeys(("height_mm", "volume_ml", "estimated_weight_g"), _TENTHS),
+        **dict.fromkeys(("weight_g", "brix"), "%g"),
+        **{
+            f"{skin}_{value}": _TENTHS
+            for skin in ("ground", "blush")
+            for value in ("l", "a", "b", "hue_deg")
+        },
+    },
+    "views": {
+        "image": TEXT,
+        "fruit": TEXT,
+        **dict.fromkeys(("centre_x", "centre_y", "diameter_px"), _HUNDREDTHS),
+        "pose": TEXT,
+        "defect_fraction": "%.5f",
+        **dict.fromkeys(("circularity", "rectangularity", "eccentricity"), _FEATURE),
+        **dict.fromkeys(("eta30", "eta03", "phi1", "phi2"), _FEATURE),
+        **{f"f{number}": _FEATURE for number in range(1, _HARMONICS + 1)},
+        "length_to_diameter": _FEATURE,
+        **dict.fromkeys(("flags", "snake_stop", "scale_source"), TEXT),
+        "delta_e": _TENTHS,
+    },
+    "defects": {
+        "fruit": TEXT,
+        "kind": TEXT,
+        **dict.fromkeys(("area_mm2", "length_mm", "confidence"), _HUNDREDTHS),
+        **dict.fromkeys(("surface_fraction", "length_fraction"), "%.4g"),
+        **dict.fromkeys(("elongated", "russet"), TEXT),
+    },
+    "errors": {"image": TEXT, "error": TEXT},
+}
+"""For each table, its columns in order with their formats. docs/outputs.md gives the units."""
+
+
+class Table:
+    """One CSV file. An unknown value is an empty cell, which R and pandas read as missing."""
+
+    def __init__(self, file: IO[str], columns: dict[str, str]) -> None:
+        self._write = file.write
+        self._formats = tuple(columns.values())
+        self._lines: dict[tuple[type, ...], str] = {}
+        self._write(",".join(columns) + "\n")
+
+    def add(self, row: tuple[Any, ...]) -> None:
+        """Write a row whose text has been through `cell`."""
+        # One format for the whole line, kept for each pattern of unknowns, is three times as quick
+        # as a format for each cell. ``%.0s`` prints nothing.
+        pattern = tuple(map(type, row))
+        if pattern not in self._lines:
+            cells = zip(self._formats, row, strict=True)
+            self._lines[pattern] = ",".join("%.0s" if v is None else f for f, v in cells) + "\n"
+        self._write(self._lines[pattern] % row)
+
+
+class Tables:
+    """The four tables of a lot."""
+
+    def __init__(self, files: dict[str, IO[str]]) -> None:
+        self._tables = {name: Table(files[name], columns) for name, columns in COLUMNS.items()}
+
+    def add(self, graded: Graded) -> None:
+        """Write one fruit with its views and defects."""
+        apple, tables = graded.apple, self._tables
+        name = cell(apple.fruit)
+        defects = likely_defects(apple)
+        tables["fruit"].add(_fruit_row(name, graded, len(defects)))
+        for view in apple.views:
+            tables["views"].add(_view_row(name, view))
+        for defect in defects:
+            tables["defects"].add(_defect_row(name, defect))
+
+    def add_error(self, image: str, error: str) -> None:
+        """Write one file that was not graded."""
+        self._tables["errors"].add((cell(image), cell(error)))
+
+
+def likely_defects(apple: Apple) -> list[Defect]:
+    """The defects that are more likely than not, which are those that tables list."""
+    return [defect for defect in apple.defects if defect.confidence >= LIKELY]
+
+
+def cell(text: str) -> str:
+    """Text as a CSV cell that no spreadsheet takes for a formula."""
+    text = as_spreadsheet_text(text)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES(text) else text
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return cell("; ".join(texts)) if texts else ""
+
+
+def _fruit_row(name: str, graded: Graded, defects: int) -> tuple[Any, ...]:
+    apple, verdict = graded.apple, graded.verdict
+    return (
+        name,
+        cell(verdict.grade),
+        "true" if verdict.provisional else "false",
+        _listed(verdict.reasons),
+        _listed(verdict.not_assessed),
+        len(apple.views),
+        apple.surface_seen,
+        apple.diameter_mm,
+        apple.shape_class,
+        apple.red_fraction,
+        apple.defect_fraction,
+        defects,
+        _listed(verdict.causes),
+        apple.shape_confidence,
+        apple.height_mm,
+        apple.volume_ml,
+        apple.estimated_weight_g,
+        apple.weight_g,
+        apple.brix,
+        *(apple.ground_lab or _NO_COLOUR),
+        apple.ground_hue_deg,
+        *(apple.blush_lab or _NO_COLOUR),
+        apple.blush_hue_deg,
+    )
+
+
+def _view_row(name: str, view: ViewMeasures) -> tuple[Any, ...]:
+    shape = view.shape
+    return (
+        cell(view.image),
+        name,
+        view.centre_x,
+        view.centre_y,
+        view.diameter_px,
+        view.pose,
+        view.defect_fraction,
+        shape.circularity,
+        shape.rectangularity,
+        shape.eccentricity,
+        shape.eta30,
+        shape.eta03,
+        shape.phi1,
+        shape.phi2,
+        *shape.harmonics,
+        shape.length_to_diameter,
+        _listed(view.flags),
+        view.snake_stop and cell(view.snake_stop),
+        view.scale_source,
+        view.delta_e,
+    )
+
+
+def _defect_row(name: str, defect: Defect) -> tuple[Any, ...]:
+    return (
+        name,
+        defect.kind.text,
+        defect.area_mm2,
+        defect.length_mm,
+        defect.confidence,
+        defect.surface_fraction,
+        defect.length_fraction,
+        "true" if defect.elongated else "false",
+        None if defect.dense is None else "dense" if defect.dense else "net",
+    )

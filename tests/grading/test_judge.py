@@ -1,0 +1,171 @@
+from dataclasses import replace
+
+import pytest
+from apples import EU, USDA, apple, mark, view
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pomograde.core.labels import DEFECTS
+from pomograde.core.view import Flag
+from pomograde.grading.judge import judge
+
+
+@pytest.mark.parametrize(
+    ("one", "standard", "reason"),
+    [
+        (apple(mark("scab", 0.41)), EU, "Class II: scab 0.41 cm², over 0.25 cm²"),
+        (apple(mark("scab", 0.2503)), EU, "Class II: scab 0.2503 cm², over 0.25 cm²"),
+        (apple(mark("rot", 0.8)), EU, "Reject: rot 0.80 cm², none allowed"),
+        (apple(mark("scab", 0.1)), EU, "Class I: scab 0.10 cm², none allowed (house rule)"),
+        (apple(red_fraction=0.2), EU, "Class I: red surface 20%, under 33.3%"),
+        (apple(shape_class="B"), EU, "Class II: shape class B (house rule)"),
+        (apple(diameter_mm=45), EU, "Reject: diameter 45.0 mm, under 60 mm"),
+        (
+            apple(diameter_mm=57),
+            EU,
+            "Reject: diameter 57.0 mm, under 60 mm (50 mm needs 10.5 °Brix)",
+        ),
+        (
+            apple(mark("scab", 1.267)),
+            USDA,
+            "U.S. Utility: scab 0.50 in across on a 3-inch apple, over 0.25 in",
+        ),
+    ],
+)
+def test_reasons(one, standard, reason):
+    assert judge(one, standard, "Gala").reasons == (reason,)
+
+
+def test_every_fault_is_a_reason_and_the_worst_are_the_causes():
+    verdict = judge(apple(mark("bruise", 0.5), mark("scab", 0.5), shape_class="B"), EU)
+    assert [reason.split(":")[0] for reason in verdict.reasons] == ["Class II"] * 2 + ["Class I"]
+    assert set(verdict.causes) == {"scab", "shape"}
+
+
+def test_what_is_unknown_is_not_assessed():
+    always = {"stalk", "bruise depth", "roughness", "firmness", "internal disorders"}
+    assert set(judge(apple(brix=12), EU, "Gala").not_assessed) == always
+    bare = judge(apple(diameter_mm=None, shape_class=None, red_fraction=0.0), EU)
+    assert bare.grade == "extra"
+    assert set(bare.not_assessed) == always | {"size", "shape", "colour", "Brix"}
+    assert "colour" in judge(apple(red_fraction=None), EU, "Gala").not_assessed
+    assert "colour" in judge(apple(), EU, "Winesap").not_assessed
+
+
+def test_without_a_scale_the_lower_class_stands():
+    # 0.2 cm² on a 76 mm apple is 0.10 cm² on one of 55 mm and 0.31 cm² on one of 95 mm.
+    verdict = judge(apple(mark("scab", 0.2, scaled=False), diameter_mm=None), EU)
+    assert verdict.reasons == ("Class II: scab 0.31 cm² if the apple is 95 mm, over 0.25 cm²",)
+    assert "size" in verdict.not_assessed
+
+
+APPROXIMATE = (view(scale_source="mat-approximate"),)
+
+
+@pytest.mark.parametrize(
+    ("one", "standard", "grade", "provisional"),
+    [
+        (apple(), EU, "extra", False),
+        (apple(surface_seen=0.3), EU, "extra", True),
+        (apple(mark("scab", 0.5), surface_seen=0.6), EU, "II", True),
+        (apple(mark("rot", 0.5), surface_seen=0.3), EU, "reject", False),
+        (apple(mark("rot", 0.5, scaled=False), diameter_mm=None), EU, "reject", False),
+        (apple(mark("scab", 0.9, scaled=False), diameter_mm=None), EU, "reject", True),
+        (apple(mark("scab", 2.0, scaled=False), diameter_mm=None), EU, "reject", False),
+        (apple(diameter_mm=None), EU, "extra", True),
+        (apple(diameter_mm=None), USDA, "extra-fancy", False),
+        (apple(diameter_mm=None, weight_g=150), EU, "extra", False),
+        (apple(diameter_mm=None, weight_g=85), EU, "reject", True),
+        (apple(diameter_mm=45, surface_seen=0.3), EU, "reject", False),
+        (apple(diameter_mm=70, views=APPROXIMATE), EU, "extra", False),
+        (apple(diameter_mm=61, views=APPROXIMATE), EU, "extra", True),
+        (apple(diameter_mm=59, views=APPROXIMATE), EU, "reject", True),
+        (apple(mark("scab", 0.24), views=APPROXIMATE), EU, "I", True),
+    ],
+)
+def test_provisional(one, standard, grade, provisional):
+    verdict = judge(one, standard)
+    assert (verdict.grade, verdict.provisional) == (grade, provisional)
+
+
+@pytest.mark.parametrize("flag", Flag)
+def test_a_lone_flagged_view_supports_no_class(flag):
+    verdict = judge(apple(views=(view(flag),)), EU)
+    assert (verdict.grade, verdict.reasons) == ("review", (f"Review: {flag.value}",))
+
+
+@pytest.mark.parametrize("flag", [Flag.SKIN_COLOUR, Flag.DOUBTFUL])
+def test_some_flags_outweigh_rot_and_good_views(flag):
+    assert judge(apple(mark("rot", 5), views=(view(), view(flag))), EU).grade == "review"
+
+
+CLIPPED = (view(Flag.CLIPPED, defect_fraction=0.01),)
+ONLY_IN_THE_BLUR = (view(), view(Flag.BLURRED, defect_fraction=0.01))
+IN_A_GOOD_VIEW_TOO = (view(defect_fraction=0.01), view(Flag.BLURRED, defect_fraction=0.01))
+
+
+@pytest.mark.parametrize(
+    ("one", "grade"),
+    [
+        (apple(mark("rot", 2), views=CLIPPED), "reject"),
+        (apple(mark("scab", 3), views=CLIPPED), "reject"),
+        (apple(mark("scab", 1.2), views=CLIPPED), "review"),
+        (apple(mark("rot", 2, confidence=0.6), views=CLIPPED), "review"),
+        (apple(diameter_mm=40, shape_class="reject", views=CLIPPED), "review"),
+        (apple(views=(view(), view(Flag.BLURRED))), "extra"),
+        (apple(mark("scab", 0.4), views=ONLY_IN_THE_BLUR), "review"),
+        (apple(mark("scab", 0.4), views=IN_A_GOOD_VIEW_TOO), "II"),
+        # A doubtful defect
+        (apple(mark("scab", 0.5, confidence=0.55)), "review"),
+        (apple(mark("rot", 0.5, confidence=0.45)), "review"),
+        (apple(mark("rot", 0.5, confidence=0.2)), "extra"),
+        (apple(mark("scab", 0.5), mark("bruise", 1.2, confidence=0.55)), "II"),
+        (apple(mark("rot", 1), mark("scab", 2, confidence=0.55)), "reject"),
+        (apple(mark("scab", 0.5, confidence=0.55), diameter_mm=45), "reject"),
+        # Doubt between the two best classes, and doubtful specks, are not worth a review
+        (apple(mark("other blemish", 0.4, confidence=0.55)), "I"),
+        (apple(mark("other blemish", 0.4, confidence=0.45)), "extra"),
+        (apple(mark("rot", 0.04, rivals={"scab": 0.4})), "extra"),
+        (apple(mark("rot", 0.04)), "reject"),
+        # An unclear kind
+        (apple(mark("bruise", 0.6, rivals={"rot": 0.4})), "review"),
+        (apple(mark("rot", 0.6, rivals={"bruise": 0.4})), "review"),
+        (apple(mark("bruise", 0.6, rivals={"rot": 0.1})), "I"),
+        (apple(mark("bruise", 0.6, rivals={"other blemish": 0.45})), "I"),
+        (apple(mark("rot", 6, rivals={"scab": 0.3, "bruise": 0.3})), "reject"),
+        # An unclear shape
+        (apple(shape_class="B", shape_confidence=0.5), "review"),
+        (apple(shape_class="reject", shape_confidence=0.5), "review"),
+        (apple(mark("scab", 0.5), shape_confidence=0.5), "II"),
+    ],
+)
+def test_doubt_gives_review_only_where_it_decides(one, grade):
+    verdict = judge(one, EU)
+    assert verdict.grade == grade
+    assert bool(verdict.reasons) == (grade != "extra")
+
+
+def test_review_says_what_is_in_doubt_and_between_which_classes():
+    verdict = judge(apple(mark("bruise", 0.6, rivals={"rot": 0.4})), EU)
+    assert verdict.reasons == ("Review: a mark may be bruise or rot",)
+    assert verdict.quality == ("I", "reject")
+
+
+def test_a_defect_of_no_known_kind_is_an_other_blemish():
+    verdict = judge(apple(mark("other blemish", 6, kind_probabilities=None)), EU)
+    assert verdict.reasons == ("Reject: other blemish 6.00 cm², over 2.5 cm²",)
+    assert "kind of defect" in verdict.not_assessed
+
+
+kinds = st.sampled_from([kind.text for kind in DEFECTS])
+marks = st.lists(st.builds(mark, kinds, st.floats(0.01, 4)), max_size=4)
+
+
+@given(marks, marks, st.sampled_from([EU, USDA]))
+def test_more_defects_never_raise_the_class_nor_does_losing_the_scale(some, more, standard):
+    def rank(one):
+        return list(standard.titles).index(judge(one, standard).grade)
+
+    assert rank(apple(*some, *more)) >= rank(apple(*some))
+    unscaled = [replace(defect, area_mm2=None, length_mm=None) for defect in some]
+    assert rank(apple(*unscaled, diameter_mm=None)) >= rank(apple(*some))
