@@ -37,6 +37,8 @@ Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
+_JPEGS = ("JPEG", "MPO")
+_JPEG_END = b"\xff\xd9"
 _SIGNATURES = (b"\xff\xd8", b"\x89PNG", b"II*\0", b"MM\0*")
 _TOO_LARGE = f"too large: the limits are {MAX_PIXELS // 10**6} MP and {MAX_SIDE_PX} px a side"
 _GREY = "greyscale photo: no apple can be graded without colour"
@@ -52,6 +54,7 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_ICC_MODES = {b"RGB ": "RGB", b"CMYK": "CMYK", b"GRAY": "L", b"Lab ": "LAB"}
 _HEIF_PRIMARIES = {9: colour.BT2020, 12: colour.DISPLAY_P3}
 _HEIF_HDR_CURVES = (16, 18)
 _FILM_DIAGONAL_MM = math.hypot(36, 24)
@@ -71,6 +74,8 @@ def read_photo(source: str | os.PathLike[str] | bytes, name: str | None = None) 
         _check_size(*image.size)
         if image.mode in _GREY_MODES:
             raise PhotoError(_GREY)
+        if image.format in _JPEGS:
+            _check_end_marker(stream)
         return _decode(image, name)
 
 
@@ -122,6 +127,16 @@ def _check_size(width: int, height: int) -> None:
         raise PhotoError(f"{width} x {height} px is {_TOO_LARGE}")
 
 
+def _check_end_marker(stream: IO[bytes]) -> None:
+    """A copy that broke off can leave a JPEG padded with zeros, which decode without complaint."""
+    header_end = stream.tell()
+    stream.seek(-len(_JPEG_END), os.SEEK_END)
+    if stream.read() != _JPEG_END:  # Phones append data of their own, so it may come earlier.
+        stream.seek(header_end)
+        if _JPEG_END not in stream.read():
+            raise PhotoError("truncated or damaged: the JPEG has no end")
+
+
 def _identify(stream: IO[bytes]) -> Image.Image:
     """Read the file's header, and no pixels yet."""
     head = stream.read(12)
@@ -143,7 +158,7 @@ def _decode(image: Image.Image, name: str) -> Photo:
     width, height = image.size
     halvings = max(0, (max(width, height) // WORKING_SIDE_PX).bit_length() - 1)
     factor = 1 << halvings
-    if factor > 1 and image.format in ("JPEG", "MPO"):
+    if factor > 1 and image.format in _JPEGS:
         image.draft(None, (max(1, width // factor), max(1, height // factor)))
     image.load()  # A TIFF or HEIC turns itself here, and drops its orientation tag.
     orientation, focal_35mm, adobe_rgb = _exif_facts(image)
@@ -195,7 +210,8 @@ def _to_srgb(
     image: Image.Image, icc: bytes | None, nclx: dict[str, int] | None, adobe_rgb: bool
 ) -> Image.Image:
     """Convert by the ICC profile, else by what a HEIC or a camera states without one."""
-    if icc:
+    # Editors leave a profile in place when they change the mode, and viewers then ignore it.
+    if icc and _ICC_MODES.get(icc[16:20], image.mode) == image.mode:
         transform = _icc_transform(icc, image.mode)
         return image if transform is None else transform.apply(image)
     if image.mode == "CMYK":
@@ -212,8 +228,6 @@ def _to_srgb(
 @lru_cache(maxsize=8)
 def _icc_transform(icc: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     """The transform from this profile to sRGB, or None where it would change nothing."""
-    if icc[16:20] == b"GRAY":
-        raise PhotoError(_GREY)
     try:
         transform = ImageCms.buildTransform(
             ImageCms.ImageCmsProfile(io.BytesIO(icc)), ImageCms.createProfile("sRGB"), mode, "RGB"

@@ -1,0 +1,252 @@
+import contextlib
+import io
+import os
+import struct
+import subprocess
+import sys
+import zlib
+
+import cv2
+import numpy as np
+import pillow_heif
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ExifTags, Image, ImageCms
+
+from pomograde.core.errors import PhotoError
+from pomograde.imaging.decode import read_mask, read_photo
+
+PATCHES = np.array([[(170, 40, 40), (120, 170, 60)], [(220, 200, 90), (60, 70, 150)]], np.uint8)
+PICTURE = PATCHES.repeat(32, axis=0).repeat(48, axis=1)
+FORMATS = ["JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF"]
+# Linear sRGB to linear Display P3 and Adobe RGB, as published.
+TO_P3 = np.array([[0.8225, 0.1775, 0], [0.0332, 0.9668, 0], [0.0171, 0.0724, 0.9105]])
+TO_ADOBE = np.array([[0.7152, 0.2848, 0], [0, 1, 0], [0, 0.0412, 0.9588]])
+P3_XYZ_D50 = [(0.51512, 0.2412, -0.00105), (0.29198, 0.69225, 0.04189), (0.1571, 0.06657, 0.78407)]
+
+
+def saved(picture, kind="PNG", **options):
+    image = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
+    file = io.BytesIO()
+    if kind == "HEIF":
+        pillow_heif.from_pillow(image).save(file, quality=95, **options)
+    else:
+        image.save(file, kind, **({"quality": 95} if kind in ("JPEG", "WEBP") else {}), **options)
+    return file.getvalue()
+
+
+def assert_patches(photo, expected=PATCHES, levels=4):
+    height, width = photo.rgb.shape[:2]
+    found = photo.rgb[height // 4 :: height // 2 + 1, width // 4 :: width // 2 + 1]
+    np.testing.assert_allclose(found.astype(int), expected, atol=levels)
+
+
+def in_space(matrix, gamma=None):
+    linear = ((PICTURE / 255 + 0.055) / 1.055) ** 2.4 @ matrix.T
+    encoded = linear ** (1 / gamma) if gamma else 1.055 * linear ** (1 / 2.4) - 0.055
+    return np.rint(encoded * 255).astype(np.uint8)
+
+
+def p3_profile():
+    """The sRGB profile with the primaries of Display P3."""
+    icc = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    for tag, xyz in zip((b"rXYZ", b"gXYZ", b"bXYZ"), P3_XYZ_D50, strict=True):
+        (offset,) = struct.unpack_from(">I", icc, icc.index(tag) + 4)
+        struct.pack_into(">3i", icc, offset + 8, *(round(value * 65536) for value in xyz))
+    return bytes(icc)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_each_format_is_read_by_content_under_any_name(kind, tmp_path):
+    path = tmp_path / "Äpfel 林檎 #1.JPG"
+    path.write_bytes(saved(PICTURE, kind))
+    photo = read_photo(path)
+    assert (photo.name, photo.size_wh, photo.focal_px) == (path.name, (96, 64), None)
+    assert_patches(photo)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "HEIF"])
+@pytest.mark.parametrize(
+    ("orientation", "stored"),
+    [
+        (2, PICTURE[:, ::-1]),
+        (3, PICTURE[::-1, ::-1]),
+        (4, PICTURE[::-1]),
+        (5, PICTURE.swapaxes(0, 1)),
+        (6, np.rot90(PICTURE)),
+        (7, PICTURE[::-1, ::-1].swapaxes(0, 1)),
+        (8, np.rot90(PICTURE, -1)),
+    ],
+)
+def test_orientation_is_applied_once(kind, orientation, stored):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    photo = read_photo(saved(stored.copy(), kind, exif=exif.tobytes()))
+    assert photo.size_wh == photo.rgb.shape[1::-1] == (96, 64)
+    assert_patches(photo)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "HEIF"])
+def test_display_p3_becomes_srgb(kind):
+    stored = in_space(TO_P3)
+    assert np.abs(stored.astype(int) - PICTURE).max() > 12
+    assert_patches(read_photo(saved(stored, kind, icc_profile=p3_profile())))
+
+
+def test_heic_may_name_its_primaries_without_a_profile():
+    nclx = {"color_primaries": 12, "transfer_characteristics": 13, "matrix_coefficients": 6}
+    assert_patches(read_photo(saved(in_space(TO_P3), "HEIF", **nclx)))
+    with pytest.raises(PhotoError, match="HDR"):
+        read_photo(saved(PICTURE, "HEIF", **nclx | {"transfer_characteristics": 16}))
+
+
+def test_a_camera_set_to_adobe_rgb_says_so_only_in_its_exif():
+    exif = Image.Exif()
+    exif[ExifTags.IFD.Exif] = {ExifTags.IFD.Interop: {ExifTags.Interop.InteropIndex: "R03"}}
+    assert_patches(read_photo(saved(in_space(TO_ADOBE, 2.2), "JPEG", exif=exif.tobytes())))
+
+
+def test_an_srgb_profile_changes_nothing():
+    icc = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    assert (read_photo(saved(PICTURE, icc_profile=icc)).rgb == PICTURE).all()
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_sixteen_bits(suffix):
+    content = cv2.imencode(suffix, PICTURE[..., ::-1].astype(np.uint16) * 257)[1].tobytes()
+    assert (read_photo(content).rgb == PICTURE).all()
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"), [("CMYK", "JPEG"), ("CMYK", "TIFF"), ("P", "PNG"), ("LAB", "TIFF")]
+)
+def test_other_colour_modes(mode, kind):
+    image = Image.fromarray(PICTURE).convert(mode, palette=Image.Palette.ADAPTIVE)
+    assert_patches(read_photo(saved(image, kind)))
+
+
+def test_a_profile_left_over_from_another_mode_is_ignored():
+    image = Image.fromarray(PICTURE).convert("CMYK")
+    assert_patches(read_photo(saved(image, "TIFF", icc_profile=p3_profile())))
+
+
+def test_a_jpeg_may_have_a_trailer_but_not_a_blank_end():
+    content = saved(PICTURE, "JPEG")
+    assert_patches(read_photo(content + b"a phone's own data" + bytes(100)))
+    with pytest.raises(PhotoError, match="truncated"):
+        read_photo(content[:-100] + bytes(10_000))
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "WEBP", "HEIF"])
+def test_colours_under_transparency_stay_hidden(kind):
+    alpha = np.full((64, 96), 255, np.uint8)
+    alpha[:32, :48] = 0
+    expected = PATCHES.copy()
+    expected[0, 0] = 255
+    assert_patches(read_photo(saved(np.dstack([PICTURE, alpha]), kind)), expected)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "BMP"])
+def test_a_large_photo_is_decoded_small_but_keeps_its_size_and_focal_length(kind):
+    exif = Image.Exif()
+    exif[ExifTags.IFD.Exif] = {ExifTags.Base.FocalLengthIn35mmFilm: 24}
+    large = cv2.resize(PICTURE, (7801, 403), interpolation=cv2.INTER_NEAREST)
+    photo = read_photo(saved(large, kind, exif=exif.tobytes()))
+    assert photo.size_wh == (7801, 403)
+    assert photo.rgb.shape == (101, 1951, 3)
+    assert_patches(photo)
+    if kind == "JPEG":
+        assert photo.focal_px == pytest.approx(24 * np.hypot(7801, 403) / 43.27, rel=1e-3)
+
+
+def test_a_200_megapixel_jpeg_is_ordinary():
+    # A flat JPEG repeats the code of its blocks, so a strip with restart marks makes a tall photo.
+    strip = saved(Image.new("RGB", (16320, 32), (120, 170, 60)), "JPEG", restart_marker_rows=1)
+    start = strip.index(b"\xff\xda") + 14
+    row = strip[start : strip.index(b"\xff\xd0", start)]
+    header = bytearray(strip[:start])
+    struct.pack_into(">H", header, header.index(b"\xff\xc0") + 5, 12240)
+    rows = b"".join(row + bytes([0xFF, 0xD0 + n % 8]) for n in range(12240 // 16 - 1))
+    photo = read_photo(bytes(header) + rows + row + b"\xff\xd9")
+    assert (photo.size_wh, photo.rgb.shape) == ((16320, 12240), (1530, 2040, 3))
+    assert_patches(photo, np.full((2, 2, 3), (120, 170, 60)))
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("size", [(17_000, 17_000), (60_000, 60_000), (70_000, 10)])
+def test_past_the_limits_is_refused_from_the_header(size):
+    content = bytearray(saved(PICTURE))
+    struct.pack_into(">II", content, 16, *size)
+    struct.pack_into(">I", content, 29, zlib.crc32(content[12:29]))
+    with pytest.raises(PhotoError, match=r"too large.*260 MP"):
+        read_photo(bytes(content))
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("kept", [0.02, 0.5, 0.95])
+def test_a_truncated_file_is_never_filled_in(kind, kept):
+    content = saved(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8), kind)
+    with pytest.raises(PhotoError, match="truncated or damaged"):
+        read_photo(content[: int(len(content) * kept)])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"<html>404</html>", "not an image"),
+        (saved(PICTURE, "GIF"), "not an image"),
+        (saved(PICTURE, icc_profile=b"nonsense" * 30), "colour profile"),
+        (saved(PICTURE[..., 1].copy(), "JPEG"), "greyscale"),
+        (saved(PICTURE[..., 1].astype(np.uint16) * 257), "greyscale"),
+        (saved(PICTURE[..., [1, 1, 1]], "JPEG"), "greyscale"),
+        (saved(PICTURE[..., [1, 1, 1]], "WEBP"), "greyscale"),
+    ],
+    ids=range(8),
+)
+def test_the_cause_is_named(content, cause):
+    with pytest.raises(PhotoError, match=cause):
+        read_photo(content)
+
+
+def test_a_small_fruit_in_a_grey_scene_is_not_greyscale():
+    picture = np.full((96, 96, 3), 90, np.uint8)
+    picture[5:20, 5:20] = (170, 40, 40)
+    assert (read_photo(saved(picture)).rgb == picture).all()
+
+
+def test_paths_that_are_no_files(tmp_path):
+    with pytest.raises(PhotoError, match="cannot be read"):
+        read_photo(tmp_path / "gone.jpg")
+    if hasattr(os, "mkfifo"):
+        os.mkfifo(tmp_path / "pipe.jpg")
+        with pytest.raises(PhotoError, match="not a file"):
+            read_photo(tmp_path / "pipe.jpg")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", FORMATS)
+@given(st.dictionaries(st.integers(0, 400), st.integers(0, 255), max_size=4))
+def test_a_damaged_header_gives_a_photo_or_a_photo_error(kind, changes):
+    content = bytearray(saved(PICTURE[::4, ::4].copy(), kind))
+    for place, value in changes.items():
+        content[place % len(content)] = value
+    with contextlib.suppress(PhotoError):
+        assert read_photo(bytes(content)).rgb.shape[2] == 3
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA"])
+def test_masks_in_any_mode(mode, tmp_path):
+    truth = np.eye(8, dtype=np.uint8)
+    Image.fromarray(truth * 255).convert(mode).save(tmp_path / "mask.png")
+    assert (read_mask(tmp_path / "mask.png") == truth).all()
+
+
+def test_the_heic_library_is_loaded_only_for_heic(tmp_path):
+    (tmp_path / "a.tif").write_bytes(saved(PICTURE, "TIFF"))
+    code = (
+        "import sys; from pomograde.imaging.decode import read_photo; read_photo(sys.argv[1]);"
+        "sys.exit('pillow_heif' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code, tmp_path / "a.tif"]).returncode == 0
