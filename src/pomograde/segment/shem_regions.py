@@ -16,27 +16,27 @@ from pomograde.segment.shem_skin import Skin
 
 _MIN_AREA_PX = 4
 _MAX_HOLE_SHARE = 0.35
-_AROUND_PX = 12
+_AROUND_PX = 7
 _MAX_CAVITY_SHARE = 0.1
 _LOG_ODDS = np.array(
     [
-        (-5.3, 1.4),  # Constant
-        (3.7, -1.4),  # Median sharpness of the border
-        (-1.1, 1.7),  # Sharpness of the border's sharpest fifth
-        (-4.1, -5.3),  # Share of the border that is the fruit's rim
+        (-5.6, -1.8),  # Constant
+        (3.3, -2.1),  # Median sharpness of the border
+        (-0.6, 2.4),  # Sharpness of the border's sharpest fifth
+        (-3.5, -4.5),  # Share of the border that is the fruit's rim
         (-1.3, -3.6),  # Redder than the ground, shading apart
-        (-0.4, 0.2),  # Less yellow than the ground, shading apart
-        (-2.9, -1.6),  # Red rather than brown
-        (2.7, 2.9),  # Rough inside
-        (-2.4, 1.7),  # Browning of the worst pixel
-        (-1.3, -1.1),  # Ragged or thin
-        (-0.6, -1.0),  # Size
-        (0.9, 0.7),  # Size times sharpness
-        (0.2, -0.6),  # A speck
-        (0.9, 0.8),  # Uneven skin around it, as in a cavity's funnel
-        (0.6, 1.5),  # Reaches in from the rim, as a stalk does
-        (-0.3, -1.0),  # Hue of the ground colour
-        (2.3, 1.4),  # The skin's threshold
+        (-0.3, 0.3),  # Less yellow than the ground, shading apart
+        (-3.0, -2.4),  # Red rather than brown
+        (2.8, 3.4),  # Rough inside
+        (-3.1, 0.9),  # Browning of the worst pixel
+        (-1.5, -1.5),  # Ragged or thin
+        (-0.4, -1.0),  # Size
+        (0.8, 0.7),  # Size times sharpness
+        (0.1, -1.0),  # A speck
+        (0.7, 1.3),  # Uneven skin around it, as in a cavity's funnel
+        (0.6, 1.4),  # Reaches in from the rim, as a stalk does
+        (-0.5, -0.9),  # Hue of the ground colour
+        (2.6, 0.5),  # The skin's threshold
     ]
 ).T
 """Of a defect, and of a cavity, against sound skin: the weights of a region's `_traits`."""
@@ -64,8 +64,9 @@ def suspect_regions(lab: Floats, skin: Skin, judged: Bytes) -> list[Region]:
         return []
     slope = cv2.magnitude(*(cv2.Sobel(skin.browning, -1, x, 1 - x, scale=1 / 8) for x in (0, 1)))
     interior = cv2.erode(judged, None)
+    clear = cv2.subtract(interior, cv2.dilate(suspect, None))
     judged_px = cv2.countNonZero(judged)
-    traits = np.array([_traits(*patch, lab, skin, slope, interior) for patch in patches])
+    traits = np.array([_traits(*patch, lab, skin, slope, interior, clear) for patch in patches])
     odds = np.exp(traits @ _LOG_ODDS.T).tolist()
     regions = []
     for (box, mask, _), (defect, cavity) in zip(patches, odds, strict=True):
@@ -115,6 +116,7 @@ def _traits(
     skin: Skin,
     slope: Floats,
     interior: Bytes,
+    clear: Bytes,
 ) -> list[float]:
     """What `_LOG_ODDS` weighs, in its order."""
     x, y = border_xy.T
@@ -129,7 +131,6 @@ def _traits(
     size = math.log(area_px / 100)
     on_rim, middle = len(slopes) < len(x), (len(lab) - 1) / 2
     around = tuple(slice(max(0, side.start - _AROUND_PX), side.stop + _AROUND_PX) for side in box)
-    unsuspected = (skin.browning[around] < skin.threshold).view(np.uint8) & interior[around]
     return [
         1,
         sharpness,
@@ -144,7 +145,7 @@ def _traits(
         size,
         size * sharpness,
         max(0, math.log(30 / area_px)),
-        float(cv2.meanStdDev(skin.browning[around], mask=unsuspected)[1][0, 0]) / 10,
+        math.log1p(cv2.meanStdDev(skin.browning[around], mask=clear[around])[1][0, 0]),
         min(float(np.ptp(np.hypot(x - middle, y - middle))) / area_px**0.5, 2.5) if on_rim else 0,
         skin.ground_hue_deg / 30,
         math.log(skin.threshold / 30),

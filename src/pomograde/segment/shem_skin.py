@@ -20,9 +20,11 @@ _MIN_GROUND_SHARE = 0.08
 _GROUND_COLOUR_REACH = 11
 _SHADING_DIP_L = 10
 _SHADING_RIDGE = np.diag([1e-3, 1, 1, 1, 1, 1]).astype(np.float32)
-_MIN_BROWNING = 24.0
-_MAX_BROWNING = 44.0
-_SPLITS = np.arange(_MIN_BROWNING, _MAX_BROWNING + 1)
+_LEVEL = 2
+"""The width of a level in the histogram of browning."""
+_THRESHOLDS = np.arange(16.0, 45.0)
+_SOUND_SIGMAS = 5
+_UNEVEN_SKIN_FLOOR = 24.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -63,7 +65,7 @@ def compare_with_ground(lab: Floats, fruit: Bytes) -> Skin:
     sound[0] += ground @ _BROWNING
     browning = cv2.transform(lab, _BROWNING[None] * gain)
     browning -= (sound * gain).dot(terms).reshape(size, size)
-    mixture = _two_classes(browning[_GRID].ravel()[on_fruit].clip(-10, 90) / 2)
+    mixture = _two_classes(browning[_GRID].ravel()[on_fruit].clip(-10, 90) / _LEVEL)
     return Skin(ground, gain, browning, _threshold(mixture))
 
 
@@ -104,10 +106,15 @@ def _fit_shading(colours: Floats, ground: Floats, terms: Floats) -> Floats:
 
 
 def _threshold(mixture: Mixture) -> float:
-    """Where the browner class takes over. A mixture always splits, so sound skin needs a floor."""
-    browner = int(mixture.means[1] > mixture.means[0])
-    sound = mixture.classify(_SPLITS / 2) != browner
-    return float(_SPLITS[min(np.count_nonzero(sound), len(_SPLITS) - 1)])
+    """Where the browner class takes over, within `_THRESHOLDS`.
+
+    A mixture splits even sound skin, so the threshold also stays well clear of the sound class.
+    """
+    sound = int(mixture.means[1] < mixture.means[0])
+    below = np.count_nonzero(mixture.classify(_THRESHOLDS / _LEVEL) == sound)
+    clear = _LEVEL * (mixture.means[sound] + _SOUND_SIGMAS * mixture.variances[sound] ** 0.5)
+    crossing = float(_THRESHOLDS[min(below, len(_THRESHOLDS) - 1)])
+    return max(crossing, min(clear, _UNEVEN_SKIN_FLOOR))
 
 
 @cache

@@ -19,7 +19,7 @@ _JUDGED_RADIUS = 0.93
 """Further out the skin is seen edge-on and mirrors the background, so no region starts there."""
 _RIM_KERNEL = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 11))
 _MIN_JUDGED_PX = 400
-_GROUND_HUES_DEG = (66, 160)
+_GROUND_HUES_DEG = (72, 160)
 _MIN_GROUND_CHROMA = 12
 _MAX_BLUSH_SHARE = 0.15
 _MAX_RED_SHARE = 0.3
