@@ -45,7 +45,7 @@ class ViewMeasures:
     delta_e: float | None = None
     """The colour error that remains after correction by a colour card."""
     rotation: tuple[float, ...] | None = None
-    """Row-major 3x3 from the fruit's frame (z towards the stem, where known) to the view's (x right,
+    """Row-major 3x3 from the fruit's frame (z to the stem, where known) to the view's (x right,
     y down, z to the camera). None outside the largest set of views that were registered."""
 
 

@@ -106,8 +106,8 @@ def _across_patches(
     for finding in sorted(findings, key=lambda finding: -worth(finding.sightings[0])):
         (patch,), best = finding.patches, finding.sightings[0]
         for other in kept:
-            upright = patches[patch].upright and patches[other.patches[0]].upright
-            if patch not in other.patches and could_be_same(other.sightings[0], best, upright):
+            both = patches[patch], patches[other.patches[0]]
+            if patch not in other.patches and could_be_same(other.sightings[0], best, both):
                 other.sightings += finding.sightings
                 other.patches.append(patch)
                 other.against += finding.against
@@ -121,7 +121,7 @@ def _across_patches(
         if patch_seen.max() < _NEARLY_ALL:
             continue
         for finding in kept:
-            upright = patches[index].upright and patches[finding.patches[0]].upright
+            upright = patches[index].stem_known and patches[finding.patches[0]].stem_known
             z = float(finding.sightings[0].centre[2]) if upright else None
             if index not in finding.patches and coverage.chance_seen(index, z) >= _NEARLY_ALL:
                 finding.against += float(_vote(np.array(0.7))) * len(patches[index].members) / 3
@@ -134,9 +134,10 @@ def _defect(finding: _Finding, size: Size) -> Defect:
     # Each piece of a mark that a view broke up has only its share of that view's vote.
     votes *= [min(2 * s.area / best.area, 1) for s in sightings]
     agreed = votes * [s.mark.confidence for s in sightings] + 1e-9
-    named = [s.mark.kind_probabilities or [s.mark.kind == k for k in DEFECTS] for s in sightings]
-    kinds = agreed @ np.array(named) / agreed.sum()
-    kind = best.mark.kind if len(sightings) == 1 else DEFECTS[int(kinds.argmax())]
+    kind = max(DEFECTS, key=lambda kind: agreed @ [s.mark.kind == kind for s in sightings])
+    probabilities = None
+    if all(named := [s.mark.kind_probabilities for s in sightings]):
+        probabilities = tuple((agreed @ np.array(named) / agreed.sum()).tolist())
     dense = None
     covers = [(s.russet_cover, worth(s) + 1e-12) for s in sightings if s.russet_cover is not None]
     if kind is Label.RUSSET and covers:
@@ -149,7 +150,7 @@ def _defect(finding: _Finding, size: Size) -> Defect:
         area_mm2=size.diameter_mm and finding.area * size.diameter_mm**2,
         length_mm=size.diameter_mm and best.length * size.diameter_mm,
         confidence=float(min(agreed.sum() / (votes.sum() + _DISSENT * finding.against), 1)),
-        kind_probabilities=best.mark.kind_probabilities and tuple(kinds.tolist()),
+        kind_probabilities=probabilities,
         elongated=best.elongated and kind is not Label.RUSSET,
         dense=dense,
     )

@@ -9,11 +9,12 @@ from pomograde.core.arrays import Floats, Ints
 from pomograde.measure.globe import Globe
 from pomograde.measure.rotation import Matcher, angles_between, best_rotations
 
-# The evidence that a match needs. The more rotations and pairs are tried, the higher chance reaches.
-_EXPECTED = 0.2
-_STEADY_RUN = 0.27
-_CONSECUTIVE = 0.42
-_ANY_PAIR = 0.5
+# The evidence that a match needs. The more that is tried, the higher chance reaches.
+_EXPECTED = 0.06
+_STEADY_RUN = 0.11
+_CONSECUTIVE = 0.17
+_ANY_PAIR = 0.21
+_WORTH_FITTING = 0.3
 
 _RUN = 5
 """Consecutive pairs over which a fruit is tried as turning steadily."""
@@ -61,17 +62,25 @@ class Linker:
             if (other := angles_between(rotations, expected) > _AGREEMENT_RAD).any():
                 steady[other], support[other] = self._matcher.refine(pairs[other], expected[other])
             support *= angles_between(steady, expected) < _AGREEMENT_RAD
-            run_support = np.convolve(np.minimum(support, 0.5), np.ones(run) / run, "valid")[starts]
+            run_support = np.convolve(np.minimum(support, _ANY_PAIR), np.ones(run) / run, "valid")[
+                starts
+            ]
             helped = ~sure & (support >= _EXPECTED) & (run_support >= _STEADY_RUN)
             rotations[helped], evidence[helped] = steady[helped], support[helped]
             sure |= helped
         return links + self._links(pairs, rotations, evidence, sure)
 
     def between(self, pairs: Ints) -> list[Link]:
-        """Links among pairs (n, 2) of which nothing is known."""
-        rotations, evidence = self._matcher.refine(
-            pairs, best_rotations(self._matcher.search(pairs))
-        )
+        """Links among pairs (n, 2) of which nothing is known; each view's likeliest is fitted."""
+        merit = self._matcher.search(pairs)
+        peaks = merit.max(axis=(1, 2, 3))
+        best = np.zeros(len(self._axes), np.float32)
+        np.maximum.at(best, pairs, peaks[:, None])
+        hopeful = (peaks >= best[pairs].min(axis=1)) & (peaks >= _WORTH_FITTING)
+        if not hopeful.any():
+            return []
+        pairs = pairs[hopeful]
+        rotations, evidence = self._matcher.refine(pairs, best_rotations(merit[hopeful]))
         return self._links(pairs, rotations, evidence, evidence >= _ANY_PAIR)
 
     def confirm(self, pairs: Ints, expected: Floats) -> list[Link]:

@@ -1,10 +1,11 @@
 """Decide which sightings are the same defect."""
 
 from collections.abc import Sequence
-from math import acos
+from math import asin
 
 import numpy as np
 
+from pomograde.measure.placement import Patch
 from pomograde.measure.sightings import Sighting
 
 _LARGE_RAD = np.radians(25)
@@ -48,16 +49,13 @@ def gather(sightings: Sequence[Sighting]) -> list[list[Sighting]]:
     return groups
 
 
-def could_be_same(best: Sighting, other: Sighting, upright: bool) -> bool:
-    """Whether sightings in views that are not registered might show one defect.
-
-    `best` is worth more. `upright` says that both lie in frames whose z axis is the stem.
-    """
-    if upright:
-        apart_rad = abs(
-            acos(np.clip(best.centre[2], -1, 1)) - acos(np.clip(other.centre[2], -1, 1))
-        )
-        if apart_rad > _LATITUDE_RAD + best.reach_rad:
+def could_be_same(best: Sighting, other: Sighting, patches: tuple[Patch, Patch]) -> bool:
+    """Whether sightings in two patches might show one defect. `best` is worth more."""
+    if all(patch.upright for patch in patches):
+        first_rad, second_rad = (asin(max(min(s.centre[2], 1), -1)) for s in (best, other))
+        if not all(patch.stem_known for patch in patches):
+            first_rad, second_rad = abs(first_rad), abs(second_rad)
+        if abs(first_rad - second_rad) > _LATITUDE_RAD + best.reach_rad:
             return False
     partial = other.facing < _WHOLE_FACING or other.reach_rad >= _LARGE_RAD
     return _same_kind(best, other) and (partial or _alike(best, other))

@@ -16,7 +16,7 @@ from pomograde.core.arrays import Floats, Mask
 from pomograde.core.labels import Label
 from pomograde.measure.globe import Globe
 
-SIDE = 48
+SIDE = 56
 MIDDLE = (SIDE - 1) / 2
 _LOWEST_Z = 0.25
 SCALE = (MIDDLE - 1) * sqrt((1 + _LOWEST_Z) / (1 - _LOWEST_Z))
@@ -25,9 +25,11 @@ SCALE = (MIDDLE - 1) * sqrt((1 + _LOWEST_Z) / (1 - _LOWEST_Z))
 # Logarithms make exposure and shading additive; the offset keeps the noise of dark skin down.
 _LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 12)
 _BRIGHTNESS_AND_REDNESS = np.array([[0.4, 0.6, 0], [1.5, -1.5, 0], [0, 0, 0]], np.float32)
-_IS_SKIN = np.isin(np.arange(256), (Label.BACKGROUND, Label.COVERED), invert=True).astype("f4")
-_BROAD_PX = 9
-_SAME_PICTURE = 0.8
+# Cavities and the stalk lie off the sphere, so they move against the skin as the fruit turns.
+_OFF_SKIN = (Label.BACKGROUND, Label.CAVITY, Label.COVERED)
+_IS_SKIN = np.isin(np.arange(256), _OFF_SKIN, invert=True).astype(np.float32)
+_BROAD_PX = 11
+_SAME_PICTURE = 0.93
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -94,10 +96,11 @@ def _band_pass(globe: Globe) -> tuple[Floats, Floats]:
     # Twice, because one pass leaves the fall of light towards the rim as a ring.
     for _ in range(2):
         detail -= cv2.blur(detail, (_BROAD_PX, _BROAD_PX)) * share
-    # Compress, so that a stalk or one highlight does not outvote the rest of the skin.
-    size = np.abs(detail)
+    # Even out the contrast. Otherwise one round spot outvotes the rest of the skin, and matches any
+    # other spot at any spin.
+    size = cv2.blur(np.abs(detail), (3, 3))
     typical = float(size.sum() / (2 * skin.sum() + 1)) + 1e-4
-    return detail / (size + 3 * typical), redness
+    return detail / (size + 0.15 * typical), redness
 
 
 def _lighting(detail: Floats) -> Floats:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pomograde.core.arrays import Floats, Ints
+from pomograde.core.arrays import Floats, Ints, Mask
 from pomograde.measure.globe import Globe
 from pomograde.measure.links import Link, Linker
 from pomograde.measure.rotation import from_vectors
 
-_ROUNDS = 3
+_ROUNDS = 4
+_PARTNERS = 4
+"""Each round tries each view with this many others, which bounds the time per view."""
 _LOOP_VIEWS = 7
 """Over fewer views a chain drifts less than a defect may be misplaced, so no loop is closed."""
 _LOOP_OVERLAP = np.cos(np.radians(50))
@@ -26,7 +28,9 @@ class Patch:
     rotations: Floats
     """(members, 3, 3), from the patch's frame to each view's."""
     upright: bool
-    """Whether the frame's z axis is known to point to the stem."""
+    """Whether the frame's z axis is known to be the fruit's."""
+    stem_known: bool
+    """Whether a view shows an end. From the cheeks alone, z may point to the calyx instead."""
 
 
 def place_views(globes: Sequence[Globe]) -> list[Patch]:
@@ -42,14 +46,16 @@ def place_views(globes: Sequence[Globe]) -> list[Patch]:
         untried = (patch_of != patch_of[:, None]) & ~tried
         if not untried.any():
             break
-        links += linker.between(_best_partners(linker.likeness(), untried, tried))
+        pairs = _best_partners(linker.likeness(), untried, _PARTNERS)
+        tried[tuple(pairs.T)] = tried[tuple(pairs.T[::-1])] = True
+        links += linker.between(pairs)
         patch_of, rotations = _chain(count, links)
     if count >= _LOOP_VIEWS:
         overlap = rotations[:, 2] @ rotations[:, 2].T
         far_apart = _steps_between(count, links) > 3
         loops = (patch_of == patch_of[:, None]) & far_apart & (overlap > _LOOP_OVERLAP)
         if loops.any():
-            pairs = _best_partners(overlap, loops, tried)
+            pairs = _best_partners(overlap, loops, 1)
             expected = rotations[pairs[:, 1]] @ rotations[pairs[:, 0]].swapaxes(1, 2)
             links += linker.confirm(pairs, expected)
         rotations = _relax(rotations, links)
@@ -58,12 +64,11 @@ def place_views(globes: Sequence[Globe]) -> list[Patch]:
     return sorted(patches, key=lambda patch: -len(patch.members))
 
 
-def _best_partners(merit: Floats, allowed: Ints, tried: Ints) -> Ints:
-    """Each view with its best allowed partner, as distinct pairs (n, 2), now marked as tried."""
-    views = np.flatnonzero(allowed.any(axis=1))
-    partners = np.where(allowed, merit, -np.inf).argmax(axis=1)[views]
-    tried[views, partners] = tried[partners, views] = True
-    return np.array(sorted({(min(pair), max(pair)) for pair in zip(views, partners, strict=True)}))
+def _best_partners(merit: Floats, allowed: Mask, each: int) -> Ints:
+    """Every view with up to `each` of its best allowed partners, as distinct pairs (n, 2)."""
+    chosen = np.zeros_like(allowed)
+    np.put_along_axis(chosen, np.where(allowed, -merit, np.inf).argsort()[:, :each], True, axis=1)
+    return np.argwhere(np.triu((chosen | chosen.T) & allowed))
 
 
 def _chain(count: int, links: Sequence[Link]) -> tuple[Ints, Floats]:
@@ -111,14 +116,18 @@ def _relax(rotations: Floats, links: Sequence[Link]) -> Floats:
 
 def _stand_up(members: Sequence[int], rotations: Floats, globes: Sequence[Globe]) -> Patch:
     """Turn a patch's frame so that z is the stem, or else the top of its first view."""
-    poses = (globes[member].view.pose for member in members)
-    axes = [pose.axis_xyz @ turn for pose, turn in zip(poses, rotations, strict=True) if pose]
-    axis = sum(axes, np.zeros(3))
-    upright = bool(axes) and float(axis @ axis) >= (0.7 * len(axes)) ** 2
+    poses = [globes[member].view.pose for member in members]
+    posed = [(pose.axis_xyz, turn) for pose, turn in zip(poses, rotations, strict=True) if pose]
+    # The view that looks most along the axis says which end is which.
+    posed.sort(key=lambda pair: -abs(pair[0][2]))
+    axes = [axis_xyz @ turn for axis_xyz, turn in posed]
+    axis = sum((axis if axis @ axes[0] > 0 else -axis for axis in axes), np.zeros(3))
+    upright = bool(axes) and float(axis @ axis) >= (0.8 * len(axes)) ** 2
     z = axis / np.sqrt(axis @ axis) if upright else -rotations[0, 1]
     # x faces the first view's camera, unless that looks along the axis.
     front = rotations[0, 2] if abs(rotations[0, 2] @ z) < 0.95 else rotations[0, 0]
     x = front - (front @ z) * z
     x /= np.sqrt(x @ x)
     y = (z[1] * x[2] - z[2] * x[1], z[2] * x[0] - z[0] * x[2], z[0] * x[1] - z[1] * x[0])
-    return Patch(members, rotations @ np.array([x, y, z], np.float32).T, upright)
+    stem_known = upright and abs(posed[0][0][2]) > 0.5
+    return Patch(members, rotations @ np.array([x, y, z], np.float32).T, upright, stem_known)

@@ -21,9 +21,11 @@ from pomograde.measure.pattern import SCALE, SIDE, skin_patterns, to_pattern
 _TILT_STEP_RAD = np.radians(10)
 _TILTS = 9
 _SPINS = 36
-_SEARCH_POINTS = 128
-_FIT_POINTS = 400
+_SEARCH_POINTS = 192
+_FIT_POINTS = 600
 _LOWEST_Z = 0.33
+_STEPS = 2
+"""On the blurred pattern, and again on the sharp one."""
 _BATCH = 128
 """Pairs fitted at once. Their pictures are stacked, and OpenCV samples from 32,767 rows at most."""
 
@@ -36,6 +38,9 @@ class Matcher:
         texture = np.ascontiguousarray(self.patterns.blurred[..., :2]).view(np.complex64)
         lenses = texture.reshape(len(globes), -1).take(_search_pixels(), axis=1).view(np.float32)
         self._lenses = lenses
+        axes = [globe.view.pose.axis_xyz if globe.view.pose else (0, 0, 0) for globe in globes]
+        self._axes = np.einsum("tsij,vj->vtsi", _to_midway(), np.array(axes, np.float32))
+        self._posed = [globe.view.pose is not None for globe in globes]
         self._gains = 1 / np.sqrt(np.einsum("...i,...i->...", lenses, lenses) + 1e-6)
 
     def search(self, pairs: Ints) -> Floats:
@@ -48,6 +53,10 @@ class Matcher:
             product = a[..., :half] @ b[:, half:] + a[..., half:] @ b[:, :half]
             gains = self._gains[first] * _worth()[:, None]
             merit[index] = product * gains[:, :, None] * self._gains[second][:, None]
+            if self._posed[first] and self._posed[second]:
+                # Either way round, since the two ends are easily confused in a view of the cheek.
+                seen_back = (self._axes[second] * np.float32([-1, -1, 1])).swapaxes(1, 2)
+                merit[index] += 0.5 * np.minimum(np.abs(self._axes[first] @ seen_back) - 0.94, 0)
         return merit
 
     def refine(self, pairs: Ints, rotations: Floats) -> tuple[Floats, Floats]:
@@ -70,22 +79,25 @@ class Matcher:
         spins = about_z(np.arctan2(rotations[:, 2, 1], rotations[:, 2, 0]))
         points = spins @ _lenses(_FIT_POINTS)[lens]
         fixed_xy = _stacked(points)
-        for pictures, steps in ((self.patterns.blurred, 2), (self.patterns.detail, 2)):
+        levels = []
+        for pictures in (self.patterns.blurred, self.patterns.detail):
             first, second = (pictures[side].reshape(-1, SIDE, 3) for side in pairs.T)
             fixed = _read(first, fixed_xy)
             solver = _solver(first, fixed_xy, points)
-            for _ in range(steps):
+            for _ in range(_STEPS):
                 error = fixed - _read(second, _stacked(rotations @ points))
                 turn = solver @ error[:, :2].reshape(len(pairs), -1, 1)
                 rotations = rotations @ from_vectors(turn[..., 0])
-        turned = rotations @ points
-        moved = _read(second, _stacked(turned))
-        a, b = fixed[:, :2].reshape(len(pairs), -1), moved[:, :2].reshape(len(pairs), -1)
+            levels.append((fixed, second))
+        moved_xy = _stacked(rotations @ points)
+        (a_blurred, b_blurred), (a, b) = ((a, _read(stack, moved_xy)) for a, stack in levels)
+        both = (a[:, 2] != 0) & (b[:, 2] != 0)
+        unlike = (np.abs(a[:, 2] - b[:, 2]) * both).sum(1) / (both.sum(1) + 1)
+        # Light, cavities and chance all match at coarse scales. Only the same skin has the same
+        # lenticels and flecks, so the finest detail alone is the proof.
+        a, b = ((x - y)[:, :2].reshape(len(pairs), -1) for x, y in ((a, a_blurred), (b, b_blurred)))
         correlation = (a * b).sum(1) / np.sqrt((a * a).sum(1) * (b * b).sum(1) + 1e-9)
-        both = (fixed[:, 2] != 0) & (moved[:, 2] != 0)
-        unlike = (np.abs(fixed[:, 2] - moved[:, 2]) * both).sum(1) / (both.sum(1) + 1)
-        evidence = np.arctanh(0.99 * correlation) * _worth()[lens] - np.maximum(unlike - 0.06, 0)
-        return rotations, evidence
+        return rotations, correlation * np.sqrt(_worth()[lens]) - np.maximum(unlike - 0.06, 0) / 4
 
 
 def best_rotations(merit: Floats) -> Floats:
@@ -153,6 +165,13 @@ def _solver(stack: Floats, points_xy: Floats, points: Floats) -> Floats:
 @cache
 def _tilts() -> Floats:
     return from_vectors(np.outer(np.arange(_TILTS), (0, -_TILT_STEP_RAD, 0)).astype(np.float32))
+
+
+@cache
+def _to_midway() -> Floats:
+    """(tilts, spins, 3, 3) from the first view's frame to that of the middle of its lens."""
+    halves = np.outer(np.arange(_TILTS), (0, -_TILT_STEP_RAD / 2, 0)).astype(np.float32)
+    return from_vectors(halves)[:, None] @ about_z(np.arange(_SPINS) * (-2 * pi / _SPINS))
 
 
 def _lens_shares() -> Floats:

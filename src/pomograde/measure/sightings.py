@@ -73,7 +73,7 @@ def sight(globe: Globe, mark: Mark, place: int, rotation: Floats, diameter_px: f
 
 
 def _span_rad(directions: Floats, end: int) -> float:
-    """The angle from one end of a mark to the other, by way of its middle so as to follow a bend."""
+    """The angle from one end of a mark to the other, by way of its middle to follow a bend."""
     first = directions[end]
     last = directions[(directions @ first).argmin()]
     along = directions @ (last - first)
