@@ -39,7 +39,11 @@ _LOG_ODDS = np.array(
         (2.6, 0.5),  # The skin's threshold
     ]
 ).T
-"""Of a defect, and of a cavity, against sound skin: the weights of a region's `_traits`."""
+"""Of a defect, and of a cavity, against sound skin: the weights of a region's `_traits`.
+
+They come from a logistic regression; docs/method-defects.md says on what.
+"""
+_RIM_SHARE = 3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,6 +53,7 @@ class Region:
     box: tuple[slice, slice]
     mask: Bytes
     """1 on the region's pixels within `box`."""
+    on_rim: bool
     defect: float
     """The probability that it is a defect."""
     cavity: float
@@ -69,11 +74,13 @@ def suspect_regions(lab: Floats, skin: Skin, judged: Bytes) -> list[Region]:
     traits = np.array([_traits(*patch, lab, skin, slope, interior, clear) for patch in patches])
     odds = np.exp(traits @ _LOG_ODDS.T).tolist()
     regions = []
-    for (box, mask, _), (defect, cavity) in zip(patches, odds, strict=True):
+    for (box, mask, _), rim_share, (defect, cavity) in zip(
+        patches, traits[:, _RIM_SHARE], odds, strict=True
+    ):
         if cv2.countNonZero(mask) > _MAX_CAVITY_SHARE * judged_px:
             cavity = 0.0
         total = 1 + defect + cavity
-        regions.append(Region(box, mask, defect / total, cavity / total))
+        regions.append(Region(box, mask, rim_share > 0, defect / total, cavity / total))
     return regions
 
 

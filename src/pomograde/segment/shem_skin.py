@@ -78,9 +78,10 @@ def _without_shading(colours: Floats, ground_lab: Floats) -> Floats:
 
 
 def _two_classes(values: Floats) -> Mixture:
+    """A few iterations place the classes to within a level; the rest would only cost time."""
     levels, counts = histogram(values)
     start = even_start(levels, counts, 2)
-    return fit_mixture(levels, counts, start, tolerance=3e-3, max_iterations=12)
+    return fit_mixture(levels, counts, start, tolerance=1e-2, max_iterations=6)
 
 
 def _ground_colour(colours: Floats) -> Floats:

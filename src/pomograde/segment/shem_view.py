@@ -24,6 +24,7 @@ _MIN_GROUND_CHROMA = 12
 _MAX_BLUSH_SHARE = 0.15
 _MAX_RED_SHARE = 0.3
 _POSSIBLE, _SURE = 0.4, 0.7
+"""A region that is only possibly a defect is marked too, so that the verdict can ask for review."""
 _RIM_THRESHOLD_SHARE = 0.6
 _GLARE_RGB = ((240, 240, 235), (255, 255, 255))
 
@@ -55,15 +56,16 @@ def label_skin(
     if not _is_green_or_yellow(skin):
         return labels, None
     regions = suspect_regions(lab, skin, judged)
-    # A view shows one cavity at most, but for a sliver of the other on the rim.
+    # Stem and calyx are on opposite sides, so a view shows one of them at most.
     cavity = max(regions, key=lambda region: region.cavity, default=None)
     if cavity is not None and cavity.cavity < 0.5:
         cavity = None
     defects = np.zeros_like(labels)
+    browned_rim = (labels > judged) & (skin.browning > _RIM_THRESHOLD_SHARE * skin.threshold)
     marks = []
     for region in regions:
         if region is not cavity and (confidence := _confidence(region, cavity)) >= _POSSIBLE:
-            pixels = _pixels(region, skin, labels ^ judged, defects)
+            pixels = _pixels(region, browned_rim.view(np.uint8))
             defects[pixels] = 1 + (confidence >= _SURE)
             marks.append(Mark(Label.OTHER_BLEMISH, pixels, confidence))
     if _is_blushed(lab, skin, judged, defects == 2):
@@ -87,15 +89,20 @@ def _confidence(region: Region, cavity: Region | None) -> float:
     return region.defect if gap_px < SIZE / 16 else region.defect / (1 - region.cavity + 1e-9)
 
 
-def _pixels(region: Region, skin: Skin, rim: Bytes, taken: Bytes) -> tuple[Floats, Floats]:
-    """Rows and columns of a region, carried on across the rim where it reaches that."""
-    mask = np.zeros_like(rim)
-    mask[region.box] = region.mask
-    if cv2.countNonZero(cv2.dilate(mask, None) & rim):
-        browned = (skin.browning > _RIM_THRESHOLD_SHARE * skin.threshold) & (taken == 0)
-        mask |= cv2.dilate(mask, _RIM_KERNEL) & rim & browned
-    rows, columns = np.divmod(np.flatnonzero(mask.view(bool)), SIZE)
-    return rows, columns
+def _pixels(region: Region, free_rim: Bytes) -> tuple[Floats, Floats]:
+    """Rows and columns of a region, carried on across the rim where it reaches that.
+
+    The pixels of `free_rim` that it takes are cleared.
+    """
+    mask, (top, left) = region.mask, (side.start for side in region.box)
+    if region.on_rim:
+        whole = np.zeros_like(free_rim)
+        whole[region.box] = mask
+        grown = cv2.dilate(whole, _RIM_KERNEL) & free_rim
+        free_rim ^= grown
+        mask, top, left = whole | grown, 0, 0
+    rows, columns = np.divmod(np.flatnonzero(mask.view(bool)), mask.shape[1])
+    return rows + top, columns + left
 
 
 def _is_green_or_yellow(skin: Skin) -> bool:

@@ -1,0 +1,50 @@
+import csv
+import json
+
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from pomograde.cli.evaluate import app
+from pomograde.core.labels import FIRST_DEFECT, Label
+from pomograde.simulate import Blemish, Camera, Placed, facing, make_fruit, render
+
+
+def evaluate(*arguments):
+    return CliRunner().invoke(app, [*map(str, arguments), "--method", "shem", "--json"])
+
+
+def test_it_scores_a_folder_and_names_the_photos_that_it_could_not_read(tmp_path):
+    fruit = make_fruit(101, colour="green", blemishes=[Blemish(Label.ROT, 600, polar_deg=90)])
+    scene = render([Placed(fruit, facing(90, fruit.blemishes[0].azimuth_deg))], Camera((320, 300)))
+    pictures = {
+        "images": scene.rgb,
+        "fruit": scene.labels > 0,
+        "lesion": scene.labels >= FIRST_DEFECT,
+    }
+    for name, picture in pictures.items():
+        (tmp_path / name).mkdir()
+        Image.fromarray(picture).save(tmp_path / name / "a.png")
+    (tmp_path / "index.csv").write_text("image,split\nimages/a.png,val\n=gone.png,val\nb.png,train")
+
+    done = evaluate(tmp_path, "--split", "val", "--out", tmp_path / "out")
+    summary = json.loads(done.stdout)
+    assert done.exit_code == 1
+    assert list(summary["errors"]) == ["=gone.png"]
+    assert summary["groups"]["all"]["iou"] == {"value": pytest.approx(1, abs=0.15), "n": 1}
+    rows = list(csv.DictReader((tmp_path / "out/scores.csv").read_text().splitlines()))
+    assert [row["image"] for row in rows] == ["images/a.png", "'=gone.png"]
+    assert (tmp_path / "out/worst.jpg").read_bytes().startswith(b"\xff\xd8")
+
+
+def test_shem_meets_its_targets_on_real_lesions(data):
+    done = evaluate(data / "lesions", "--split", "val", "--where", "skin=green-yellow")
+    scores = json.loads(done.stdout)["groups"]["all"]
+    assert scores["sa_defect"]["value"] >= 0.88
+    assert scores["sa_health"]["value"] >= 0.93
+
+
+def test_shem_outlines_real_sound_fruit_and_leaves_its_skin_alone(data):
+    scores = json.loads(evaluate(data / "studio", "--split", "val").stdout)["groups"]["all"]
+    assert scores["outline_iou"]["value"] >= 0.97
+    assert scores["sound_flagged"]["value"] < 0.01
