@@ -1,4 +1,4 @@
-"""Both sides of every limit. The numbers are typed from the legal texts, not read from our files."""
+"""Both sides of every limit. The numbers come from the legal texts, not from our files."""
 
 import math
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from apples import EU, USDA, graded, mark, view
 from hypothesis import given
@@ -113,7 +114,7 @@ def test_intervals_are_clopper_and_pearsons(sample, share):
 @given(st.integers(1, 80), st.floats(0, 1), st.integers(0, 200))
 def test_intervals_in_a_lot_of_known_size(sample, share, unseen):
     count, size = round(share * sample), sample + unseen
-    chances = stats.hypergeom(size, range(size + 1), sample)
+    chances = stats.hypergeom(size, np.arange(size + 1), sample)
     tails = zip(chances.cdf(count), chances.sf(count - 1), strict=True)
     plausible = [bad for bad, both in enumerate(tails) if min(both) > 0.025]
     assert interval(count, sample, size) == pytest.approx(

@@ -14,12 +14,14 @@ from pomograde.core.errors import PomogradeError
 from pomograde.core.table import read_text
 from pomograde.core.verdict import REJECT, REVIEW
 from pomograde.grading.rules import CUSTOMERS_LIMIT, Rules
-from pomograde.grading.schema import StandardFile
+from pomograde.grading.schema import LimitTable, StandardFile, Tolerances
 from pomograde.grading.varieties import Variety, find_variety
 
 BUILT_IN = ("eu", "usda")
 _MAX_BYTES = 1_000_000
 
+
+_KEYS = (*StandardFile.model_fields, *LimitTable.model_fields, *Tolerances.model_fields)
 
 Toml = dict[str, Any]
 
@@ -88,7 +90,7 @@ def _read(source: str | Path, folder: Path, chain: tuple[Path, ...]) -> tuple[st
             f"{path.name} is not valid TOML: {error}. Numbers take a decimal point, "
             "and text straight quotes"
         ) from error
-    own = _spelled_like(own, {"extends": "", "title": ""})
+    own = _spelled_like(own, {"extends": ""})
     if extends := own.pop("extends", None):
         _, base = _read(str(extends), path.parent, (*chain, path.resolve()))
     elif "classes" in own:
@@ -133,12 +135,14 @@ def _spelled_like(table: Toml, base: Any, also: tuple[str, ...] = ()) -> Toml:
         return key.strip().lower().replace(" ", "_").replace("-", "_")
 
     base = base if isinstance(base, dict) else {}
-    known = {plain(key): key for key in ("at_most", "at_least", *also, *base)}
+    known = {plain(key): key for key in (*_KEYS, *also, *base)}
     spelled: Toml = {}
     for written, value in table.items():
         key = known.get(plain(written), written)
-        if key in spelled:
-            raise PomogradeError(f"the specification gives {key} twice, once as {written}")
+        if type(value) is type(spelled.get(key)) is dict and not value.keys() & spelled[key].keys():
+            value = spelled[key] | value
+        elif key in spelled:
+            raise PomogradeError(f"the specification gives {key} twice, in different spellings")
         spelled[key] = _spelled_like(value, base.get(key), also) if type(value) is dict else value
     return spelled
 

@@ -9,6 +9,7 @@ from pomograde.reports.context import Context
 MOST_FRUIT = 2000
 MOST_TRAYS = 24
 MOST_ERRORS = 100
+_RECENT_PHOTOS = 100
 
 
 class Digest:
@@ -26,7 +27,7 @@ class Digest:
         self._worst: list[tuple[int, float, int, Graded]] = []
         self._count = 0
         self._trays: dict[str, list[Graded]] = {}
-        self._open_photos: dict[str, list[Graded]] = {}
+        self._recent_photos: dict[str, list[Graded]] = {}
 
     def add(self, graded: Graded) -> None:
         """Take in the next fruit. Fruit that shares a photo must come together."""
@@ -39,9 +40,9 @@ class Digest:
         else:
             heapq.heappushpop(self._worst, entry)
 
-        photos = self._open_photos
-        if len(photos) > 1000:
-            photos = self._open_photos = dict(list(photos.items())[-100:])
+        photos = self._recent_photos
+        if len(photos) > 2 * _RECENT_PHOTOS:
+            photos = self._recent_photos = dict(list(photos.items())[-_RECENT_PHOTOS:])
         for view in apple.views:
             together = photos.setdefault(view.image, [])
             together.append(graded)
