@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rigs import SHEET_PX_PER_MM, Rig, diameter_mm, printed
 
+from pomograde import simulate
 from pomograde.core.photo import Photo
 from pomograde.core.view import Outline
 from pomograde.imaging import glance
@@ -160,3 +161,17 @@ def test_odd_sizes_find_nothing(size_wh):
     outline = Outline(np.array([(0, 0), (2, 0), (2, 2), (0, 2)], float))
     scene = calibrate_photo(Photo.from_array(rgb), [outline])
     assert (scene.scale_source, scene.delta_e) == (None, None)
+
+
+@pytest.mark.parametrize("polar_deg", [0, 180])
+def test_either_end_up_an_apple_close_to_the_lens_keeps_its_size(sheets, polar_deg):
+    camera, rng = simulate.Camera((1200, 900), 900, 300), np.random.default_rng(0)
+    scene = calibrate_photo(Rig(300, 0, 0, 900).photo(sheets["a4"]), [Rig(300, 0, 0, 900).ball()])
+    widths_mm = []
+    for _ in range(8):
+        form = simulate.random_form(rng, diameter_mm=75)
+        sight = simulate.Sight.resting(form, camera, simulate.facing(polar_deg))
+        to_mm = scene.to_mm(sight.outline, sight.pose)
+        points = cv2.perspectiveTransform(sight.outline.points_xy[None], to_mm)[0]
+        widths_mm.append(np.linalg.norm(points[:, None] - points, axis=2).max())
+    assert np.mean(widths_mm) == pytest.approx(75, abs=0.6)

@@ -50,7 +50,7 @@ def _squares(rgb: Bytes) -> tuple[Floats, Floats, Floats]:
     """Evenly coloured, nearly square regions: centres (n, 2), sides, and share of their box."""
     smooth = cv2.GaussianBlur(rgb, (3, 3), 0.7)
     steps = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, _NEIGHBOURS)
-    flat = cv2.inRange(steps, (0, 0, 0), (18, 18, 18))  # type: ignore[call-overload]
+    flat = cv2.inRange(steps, (0, 0, 0), (18, 18, 18))
     flat = cv2.morphologyEx(flat, cv2.MORPH_OPEN, _NEIGHBOURS)
     found = []
     for contour in cv2.findContours(flat, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:

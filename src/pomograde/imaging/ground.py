@@ -7,12 +7,15 @@ import cv2
 import numpy as np
 
 from pomograde.core.arrays import Floats
+from pomograde.core.view import Pose
 
 STRAIGHT_DOWN = (0.0, 0.0, 1.0)
 APPLE_MM = (25, 140)
 """No apple's diameter lies outside this range."""
 REST_HEIGHT = 0.96
 """Height of a resting apple's centre, in radii of its outline."""
+STEM_LIFT = 0.11
+"""An apple is widest about 56% of the way up from its calyx."""
 TYPICAL_FOCAL = 0.7
 """Focal length over the photo's diagonal: a 30 mm lens, between phones, webcams and kit lenses."""
 
@@ -27,8 +30,10 @@ class Ground:
     """From the lens to the plane, square to the plane."""
     normal_xyz: tuple[float, float, float] = STRAIGHT_DOWN
     """Unit vector from the lens square to the plane: x right, y down, z along the camera's axis."""
+    stem_lift: float = 0.0
+    """What a stem that points up adds to `REST_HEIGHT`, and one that points down takes from it."""
 
-    def to_mm(self, points_xy: Floats) -> Floats | None:
+    def to_mm(self, points_xy: Floats, pose: Pose | None = None) -> Floats | None:
         """The homography from pixels to millimetres for the fruit with this outline (n, 2).
 
         The camera is turned to look straight at the fruit, which undoes the stretching near the
@@ -46,10 +51,12 @@ class Ground:
         (x, y), tangent = _centre_and_radius(points, turn @ to_ray)
         turn = _turn_towards(x, y) @ turn
         cosine = 1 / hypot(1, tangent)
-        descent = float(turn[2] @ self.normal_xyz)
+        down_x, down_y, descent = (turn @ self.normal_xyz).tolist()
         if descent <= 0:
             return None
-        mm = cosine * self.distance_mm / (descent + REST_HEIGHT * tangent * cosine)
+        x, y, z = pose.axis_xyz if pose else (0, 0, 0)
+        rest = REST_HEIGHT + self.stem_lift * (z * descent - x * down_x - y * down_y)
+        mm = cosine * self.distance_mm / (descent + rest * tangent * cosine)
         return (turn * [[mm], [mm], [1]]) @ to_ray
 
     def diameter_mm(self, points_xy: Floats) -> float | None:

@@ -41,7 +41,7 @@ def find_markers(picture: Reduced, fruit_xy: Sequence[Floats] = ()) -> Markers |
     if not quads:
         return None
     found = np.array(quads, float).reshape(-1, 4, 2)
-    mat_mm = np.concatenate([CORNERS_MM, CORNERS_MM[:, _MIRRORED_CORNERS]])[ids.ravel()]
+    mat_mm = np.concatenate([CORNERS_MM, CORNERS_MM[:, _MIRRORED_CORNERS]])[ids.ravel().astype(int)]
     side_px = float(np.median(np.linalg.norm(found[:, 0] - found[:, 1], axis=1)))
 
     # The first pass drops other sheets and misread codes; the second, markers with a corner

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from pomograde.core.arrays import Floats
-from pomograde.imaging.ground import TYPICAL_FOCAL, Ground
+from pomograde.imaging.ground import STEM_LIFT, TYPICAL_FOCAL, Ground
 from pomograde.imaging.markers import Markers
 from pomograde.imaging.solve import jacobian, least_squares
 
@@ -24,6 +24,7 @@ _UNKNOWN_FOCAL_SD = 0.35
 _TAPE_SD = 0.02
 _PRINT_SD = 0.002
 """A printer's feed stretches one side of the sheet against the other by about this share."""
+_POINTS = 8
 _MIN_FACING = 0.42
 """Cosine of the greatest tilt, 65°."""
 
@@ -85,8 +86,8 @@ def _fit(
     mat_mm = markers.mat_mm.reshape(-1, 2)
     outward_mm = (markers.mat_mm - markers.mat_mm.mean(axis=1, keepdims=True)).reshape(-1, 2)
     # Curled paper and lens distortion move neighbouring corners alike, so errors do not average
-    # out as those of independent points would: the whole sheet counts as eight points.
-    noise_px = markers.noise_px * np.sqrt(len(mat_mm) / 8)
+    # out as those of independent points would: the whole sheet counts as a few points.
+    noise_px = markers.noise_px * np.sqrt(len(mat_mm) / _POINTS)
 
     def residuals(values: Floats) -> Floats:
         rotation, origin_mm = _placement(values)
@@ -103,7 +104,9 @@ def _fit(
     x, y, z = origin.ravel()
     start = np.array([*turn.ravel(), x / z, y / z, log(abs(z) / focal_px), log(focal_px), 0, 0])
     values, covariance = least_squares(residuals, start)
-    return MatPose(size_wh, values, covariance), float(np.sqrt(covariance[6, 6]))
+    # No such camera fits a photo that was cropped off centre; the misfit widens the uncertainty.
+    misfit = max(1, (residuals(values) ** 2).sum() / (2 * _POINTS))
+    return MatPose(size_wh, values, covariance * misfit), float(np.sqrt(covariance[6, 6]))
 
 
 def _placement(values: Floats) -> tuple[Floats, Floats]:
@@ -117,4 +120,4 @@ def _ground(size_wh: tuple[int, int], values: Floats) -> Ground:
     distance_mm = float(rotation[:, 2] @ origin_mm)
     # A mirrored photo shows the sheet as if from behind.
     x, y, z = (rotation[:, 2] * np.sign(distance_mm)).tolist()
-    return Ground(size_wh, exp(values[6]), abs(distance_mm), (x, y, z))
+    return Ground(size_wh, exp(values[6]), abs(distance_mm), (x, y, z), STEM_LIFT)

@@ -34,6 +34,7 @@ class _Scale(_Table):
     focal_px: _Length
     distance_mm: _Length
     normal_xyz: _Triple = STRAIGHT_DOWN
+    stem_lift: Annotated[float, Field(strict=True, ge=0, le=0.3)] = 0.0
     stated_focal_px: _Length | None = None
 
     @field_validator("normal_xyz")

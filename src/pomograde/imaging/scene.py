@@ -9,7 +9,7 @@ import numpy as np
 
 from pomograde.core.arrays import Floats
 from pomograde.core.photo import Photo
-from pomograde.core.view import Outline
+from pomograde.core.view import Outline, Pose
 from pomograde.imaging import glance
 from pomograde.imaging.card import read_card
 from pomograde.imaging.correction import Correction
@@ -46,10 +46,10 @@ class Scene:
         """The best known focal length, in full-size pixels."""
         return self.scale.focal_px if isinstance(self.scale, Ground) else self.photo.focal_px
 
-    def to_mm(self, outline: Outline) -> Floats | None:
+    def to_mm(self, outline: Outline, pose: Pose | None = None) -> Floats | None:
         """`View.to_mm` for the fruit with this outline; None without a scale."""
         if isinstance(self.scale, Ground):
-            return self.scale.to_mm(outline.points_xy)
+            return self.scale.to_mm(outline.points_xy, pose)
         return None if self.scale is None else np.diag([self.scale, self.scale, 1.0])
 
 
