@@ -10,8 +10,8 @@ from typing import Self
 
 import cv2
 
-from pomograde.batch.dispatch import WorkerCrashed
 from pomograde.batch.jobs import Job
+from pomograde.batch.processes import WorkerCrashed
 from pomograde.batch.work import Recipe, run_task
 from pomograde.core.errors import PomogradeError, needs_extra
 from pomograde.store import Item

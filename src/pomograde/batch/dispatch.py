@@ -6,7 +6,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Protocol
 
 from pomograde.batch.jobs import Job
-from pomograde.batch.work import failed
+from pomograde.batch.processes import Processes, WorkerCrashed
+from pomograde.batch.work import Recipe, failed, run_task
 from pomograde.core.errors import PomogradeError
 from pomograde.store import Item
 
@@ -15,10 +16,6 @@ TASK_SECONDS = 0.2
 _ATTEMPTS = 3
 _MOST_CRASHES_IN_A_ROW = 30
 _CRASHED = "the worker crashed on it each time; it may need more memory than there is"
-
-
-class WorkerCrashed(Exception):
-    """The process that had the task died."""
 
 
 class Workers(Protocol):
@@ -32,6 +29,25 @@ class Workers(Protocol):
 
     def result(self, future: Future[list[Item]]) -> list[Item]:
         """The items of a task that is done, or `WorkerCrashed`."""
+
+
+class LocalWorkers:
+    """`Workers` on this computer."""
+
+    def __init__(self, recipe: Recipe, processes: Processes) -> None:
+        self._recipe, self._processes = recipe, processes
+
+    def capacity(self) -> int:
+        """One task for each worker to do, and one to go on with."""
+        return 2 * self._processes.size
+
+    def submit(self, jobs: Sequence[Job]) -> Future[list[Item]]:
+        """Give a task to the next idle worker."""
+        return self._processes.submit(run_task, self._recipe, jobs)
+
+    def result(self, future: Future[list[Item]]) -> list[Item]:
+        """The items of a task that is done."""
+        return future.result()
 
 
 def in_tasks(jobs: Sequence[Job]) -> Iterator[list[Job]]:

@@ -44,7 +44,8 @@ def plan_jobs(photos: Sequence[PhotoFile], group: str | None) -> list[Job]:
                 groups[_free_name(photo.image, groups)] = [photo._replace(problem=problem)]
     for name in list(groups):
         if (place := _PLACE_ON_TRAY.fullmatch(name)) and place[1] in groups:
-            groups[_free_name(name, groups)] = groups.pop(name)
+            groups[_free_name(name, groups)] = groups[name]
+            del groups[name]
     return [_job(name, groups[name]) for name in sorted(groups, key=natural_order)]
 
 

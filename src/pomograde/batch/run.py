@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from pomograde.batch import folder
-from pomograde.batch.dispatch import dispatch, in_tasks
+from pomograde.batch.dispatch import LocalWorkers, dispatch, in_tasks
 from pomograde.batch.extras import write_extras
 from pomograde.batch.finding import as_text, find_photos
 from pomograde.batch.jobs import Job, plan_jobs
 from pomograde.batch.judging import Judge
-from pomograde.batch.pool import Pool, usable_cores
+from pomograde.batch.processes import Processes, usable_cores
 from pomograde.batch.publish import write_lot
 from pomograde.batch.summary import Summary, summarise
 from pomograde.batch.work import PICTURES, Recipe, grade_job
@@ -165,8 +165,8 @@ class Batch:
         size = min(self._request.workers or max(1, min(worth, usable_cores())), len(jobs))
         # If a photo killed the last run, it now kills only a worker, and becomes an error.
         if size > 1 or isolate:
-            with Pool(recipe, size) as pool:
-                yield from dispatch(jobs, pool)
+            with Processes(size) as processes:
+                yield from dispatch(jobs, LocalWorkers(recipe, processes))
         else:
             for task in in_tasks(jobs):
                 yield [grade_job(self._grader, recipe, job) for job in task]

@@ -40,7 +40,7 @@ class Recipe:
 
 def run_task(recipe: Recipe, jobs: Sequence[Job]) -> list[Item]:
     """Grade some jobs in a worker, which keeps its `Grader` from task to task."""
-    grader = _grader(recipe.settings, recipe.provenance)
+    grader = worker_grader(recipe.settings, recipe.provenance)
     return [grade_job(grader, recipe, job) for job in jobs]
 
 
@@ -52,7 +52,7 @@ def grade_job(grader: Grader, recipe: Recipe, job: Job) -> Item:
         try:
             views, made = _look_at(grader, recipe, photo)
         except Exception as error:
-            errors.append((photo.image, _cause(error)))
+            errors.append((photo.image, cause_of(error)))
         else:
             views_per_photo.append(views)
             blobs += made
@@ -61,7 +61,7 @@ def grade_job(grader: Grader, recipe: Recipe, job: Job) -> Item:
         if PICTURES in recipe.extras:
             blobs += [Blob(FRUIT_PICTURE, one.apple.fruit, fruit_picture(one)) for one in fruit]
     except Exception as error:
-        return failed(job, _cause(error))
+        return failed(job, cause_of(error))
     if not recipe.keep_views:
         fruit = [Graded(one.apple, one.verdict) for one in fruit]
     # With no fingerprint the job is tried again by the next run: the cause may have been mended.
@@ -89,14 +89,16 @@ def _look_at(grader: Grader, recipe: Recipe, file: PhotoFile) -> tuple[list[View
     return views, blobs
 
 
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
+    """What ``errors.csv`` says of an exception."""
     if isinstance(error, PomogradeError):
         return str(error)
     return f"a fault in pomograde, please report it: {' '.join(repr(error).split())}"
 
 
 @lru_cache(maxsize=2)
-def _grader(settings: Settings, provenance: str) -> Grader:
+def worker_grader(settings: Settings, provenance: str) -> Grader:
+    """This process's `Grader`, checked against the `repr` of the sender's provenance."""
     grader = Grader(settings)
     if repr(grader.provenance) != provenance:
         raise PomogradeError(

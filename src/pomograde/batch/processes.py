@@ -1,4 +1,4 @@
-"""Worker processes on this computer.
+"""Worker processes on this computer, for batches and for the line.
 
 Each is a fresh interpreter on a pair of pipes. Unlike `multiprocessing`'s pools, this tells which
 task a dead worker had, spares the other workers, never runs the user's script a second time, and
@@ -9,24 +9,28 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Sequence
+import traceback
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Self
+from typing import Any, Self, TypeVar
 
-from pomograde.batch.dispatch import WorkerCrashed
-from pomograde.batch.jobs import Job
 from pomograde.batch.threads import ONE_THREAD
-from pomograde.batch.work import Recipe, run_task
-from pomograde.core.errors import PomogradeError
-from pomograde.store import Item
 
-# Ctrl-C reaches the whole process group, and is the parent's to deal with.
+T = TypeVar("T")
+
+# Ctrl-C and a service manager's stop reach the whole process group, and are the parent's business.
 _START = (
-    "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); "
-    "from pomograde.batch.pool import serve; serve()"
+    "from signal import *; signal(SIGINT, SIG_IGN); signal(SIGTERM, SIG_IGN); "
+    "from pomograde.batch.processes import serve; serve()"
 )
+_PIPE_CLOSED = (EOFError, OSError, pickle.UnpicklingError)
+_PROTOCOL = 5  # It writes an array's pixels without copying them first.
+
+
+class WorkerCrashed(Exception):
+    """The process that had the task died."""
 
 
 def usable_cores() -> int:
@@ -37,17 +41,19 @@ def usable_cores() -> int:
 
 
 def serve() -> None:
-    """Be a worker: answer each task on standard input until it is closed."""
+    """Be a worker: answer each call on standard input until it is closed."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a codec prints must not end up among the answers.
-    with suppress(EOFError, OSError, pickle.UnpicklingError):
+    with suppress(*_PIPE_CLOSED):
         while True:
-            recipe, jobs = pickle.load(sys.stdin.buffer)
+            function, arguments = pickle.load(sys.stdin.buffer)
+            answer: tuple[object, Exception | None]
             try:
-                answer: list[Item] | PomogradeError = run_task(recipe, jobs)
-            except PomogradeError as error:
-                answer = error
-            pickle.dump(answer, answers)
+                answer = function(*arguments), None
+            except Exception as error:
+                error.add_note(f"In the worker: {traceback.format_exc()}")
+                answer = None, error
+            pickle.dump(answer, answers, _PROTOCOL)
             answers.flush()
     os._exit(0)
 
@@ -61,16 +67,15 @@ class _Process:
             env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
 
-    def ask(self, recipe: Recipe, jobs: Sequence[Job]) -> list[Item] | PomogradeError:
-        tasks, answers = self._process.stdin, self._process.stdout
-        assert tasks and answers
+    def ask(self, call: object) -> Any:
+        calls, answers = self._process.stdin, self._process.stdout
+        assert calls and answers
         try:
-            pickle.dump((recipe, jobs), tasks)
-            tasks.flush()
-            answer: list[Item] | PomogradeError = pickle.load(answers)
-        except (EOFError, OSError, pickle.UnpicklingError) as error:
+            pickle.dump(call, calls, _PROTOCOL)
+            calls.flush()
+            return pickle.load(answers)
+        except _PIPE_CLOSED as error:
             raise WorkerCrashed from error
-        return answer
 
     def kill(self) -> None:
         self._process.kill()
@@ -80,11 +85,14 @@ class _Process:
             self.kill()
 
 
-class Pool:
-    """A fixed number of workers; one that dies is replaced."""
+class Processes:
+    """A fixed number of workers with one native thread each. One that dies is replaced.
 
-    def __init__(self, recipe: Recipe, size: int) -> None:
-        self._recipe = recipe
+    Leaving the ``with`` block kills them, whatever they are doing.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
         self._processes = [_Process() for _ in range(size)]
         self._idle: SimpleQueue[int] = SimpleQueue()
         for index in range(size):
@@ -104,22 +112,17 @@ class Pool:
         for process in self._processes:
             process.close()
 
-    def capacity(self) -> int:
-        """One task for each worker to do, and one to go on with."""
-        return 2 * len(self._processes)
+    def submit(self, function: Callable[..., T], *arguments: object) -> Future[T]:
+        """Have the next idle worker call a module's function.
 
-    def submit(self, jobs: Sequence[Job]) -> Future[list[Item]]:
-        """Give a task to the next idle worker."""
-        return self._threads.submit(self._run, jobs)
+        The future raises what the function raised, or `WorkerCrashed`.
+        """
+        return self._threads.submit(self._run, (function, arguments))
 
-    def result(self, future: Future[list[Item]]) -> list[Item]:
-        """The items of a task that is done."""
-        return future.result()
-
-    def _run(self, jobs: Sequence[Job]) -> list[Item]:
+    def _run(self, call: object) -> Any:
         index = self._idle.get()
         try:
-            answer = self._processes[index].ask(self._recipe, jobs)
+            value, error = self._processes[index].ask(call)
         except WorkerCrashed:
             if not self._closing:
                 self._processes[index].close()
@@ -127,6 +130,6 @@ class Pool:
             raise
         finally:
             self._idle.put(index)
-        if isinstance(answer, PomogradeError):
-            raise answer
-        return answer
+        if error is not None:
+            raise error
+        return value
