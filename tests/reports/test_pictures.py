@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,10 +9,12 @@ from pomograde.core.labels import Label
 from pomograde.core.photo import Photo
 from pomograde.core.verdict import Graded, Verdict
 from pomograde.measure.apple import measure_apple
+from pomograde.measure.unwrap import unwrap
 from pomograde.reports.masks import label_mask, mask_png
 from pomograde.reports.overlay import overlay
 from pomograde.reports.pictures import (
     fruit_picture,
+    lone_surface,
     read_fruit_picture,
     read_tray_picture,
     tray_picture,
@@ -52,7 +55,7 @@ def test_the_mask_keeps_a_stalk_outside_the_outline(disc):
 
 def test_the_overlay_rings_a_defect_and_leaves_it_visible(disc):
     def cyan(picture):
-        return (picture[..., 0] < 80) & (picture[..., 2] > 180)
+        return (picture[..., 0] < 110) & (picture[..., 2] > 180)
 
     view = disc(450, 300, spot=True)
     before, drawn = view.rgb.copy(), overlay(view, 256)
@@ -65,14 +68,33 @@ def test_the_overlay_rings_a_defect_and_leaves_it_visible(disc):
     assert np.array_equal(view.rgb, before)
 
 
+def test_the_overlay_shows_a_mark_too_faint_for_the_labels(disc):
+    sound, [spot] = disc(450, 300), disc(450, 300, spot=True).marks
+    for confidence, shown in ((0.45, True), (0.2, False)):
+        faint = replace(sound, marks=(replace(spot, confidence=confidence),))
+        assert (overlay(faint) != overlay(sound)).any() == shown
+
+
 def test_of_many_views_the_one_with_the_defect_is_kept(disc):
     views = tuple(disc(450, 300, spot=n == 13, image=f"{n}\n.jpg") for n in range(20))
     graded = Graded(measure_apple("a", views), Verdict(grade="I", provisional=True), views)
     picture = read_fruit_picture(fruit_picture(graded))
     assert len(picture.views) == 8
     assert Image.open(io.BytesIO(dict(picture.views)["13\n.jpg"])).size == (128, 128)
-    assert Image.open(io.BytesIO(picture.surface)).size == (256, 128)
+    assert Image.open(io.BytesIO(picture.surface)).size == (192, 96)
     assert min(picture.radii) >= 254
+
+
+def test_the_map_made_from_an_overlay_is_that_of_the_view(disc):
+    view = disc(450, 300, spot=True)
+    apple = measure_apple("a", [view])
+    packed = fruit_picture(Graded(apple, Verdict(grade="I", provisional=True), (view,)))
+    late = np.array(Image.open(io.BytesIO(lone_surface(read_fruit_picture(packed), apple))))
+    direct = unwrap([view], apple, 192)
+    assert iou(late[..., 2] < 170, direct.labels > 0) > 0.85
+    assert np.median(late[direct.labels == Label.ROT], axis=0) == pytest.approx(
+        (110, 60, 20), abs=45
+    )
 
 
 def test_only_a_photo_of_several_fruit_is_a_tray(disc):

@@ -62,7 +62,7 @@ def test_the_verdict_comes_first_and_then_the_worst_fruit(page, tray):
     assert worst.locator("h3").text_content() == f"Reject {NAME}#6"
     assert "rot, none allowed" in worst.text_content()
     widths = "images => Promise.all(images.map(i => i.decode().then(() => i.naturalWidth)))"
-    assert worst.locator("img").evaluate_all(widths) == [128, 256]
+    assert worst.locator("img").evaluate_all(widths) == [128, 192]
     assert worst.locator("polygon").count() == 2
     page.get_by_text("Extra Class 2").click()
     assert page.locator("article:visible").count() == 2
@@ -75,7 +75,7 @@ def test_the_numbers_lie_on_their_fruit_and_lead_to_it(page, tray):
     photo, box = page.locator(".tray img").bounding_box(), pin.bounding_box()
     x = (box["x"] + box["width"] / 2 - photo["x"]) / photo["width"]
     y = (box["y"] + box["height"] / 2 - photo["y"]) / photo["height"]
-    assert (900 * x, 600 * y) == pytest.approx((750, 200), abs=3)
+    assert (900 * x, 600 * y) == pytest.approx((750, 284), abs=3)
     pin.click()
     assert page.locator("article:target h3").text_content().endswith("#6")
 

@@ -5,6 +5,8 @@ from pomograde.core.labels import DEFECTS, Label
 from pomograde.grading.faults import Fault, Spot, defect_faults, worst_rank
 from pomograde.grading.rules import Rules
 
+_MOST_DOUBTS = 3
+
 
 class Readings:
     """The likeliest reading of the defects, and the best and worst ranks of the plausible ones.
@@ -12,15 +14,14 @@ class Readings:
     `scale` shrinks the defects for the best reading, where they were measured on a poor view.
     """
 
-    __slots__ = ("best", "doubts", "faults", "worst")
+    __slots__ = ("_doubtful", "best", "faults", "worst")
 
     def __init__(self, apple: Apple, rules: Rules, assumed_mm: float, scale: float = 1) -> None:
         evidence, factor = rules.evidence, apple.surface_factor
         likely: list[Spot] = []
         certain: list[tuple[Spot, list[Label]]] = []
         possible: list[tuple[Spot, list[Label]]] = []
-        self.doubts: list[str] = []
-        """What is in doubt, in words."""
+        self._doubtful: list[tuple[Defect, tuple[Label, ...], bool]] = []
         for defect in apple.defects:
             if defect.confidence < evidence.possible_defect:
                 continue
@@ -29,7 +30,7 @@ class Readings:
             if rivals or not sure:
                 if defect.surface_fraction < evidence.speck:
                     kind, rivals = Label.OTHER_BLEMISH, []
-                self.doubts.append(_doubt(kind, rivals, None if sure else defect.confidence))
+                self._doubtful.append((defect, (kind, *rivals), sure))
             spot = _spot(defect, kind, factor, assumed_mm)
             possible.append((spot, rivals))
             if defect.confidence >= LIKELY:
@@ -39,9 +40,21 @@ class Readings:
 
         self.faults: list[Fault] = defect_faults(likely, rules, factor)
         self.best = self.worst = worst_rank(self.faults)
-        if self.doubts or scale != 1:
-            self.best = min(self.best, *_ranks(certain, rules, factor))
-            self.worst = max(self.worst, *_ranks(possible, rules, factor))
+        if self._doubtful or scale != 1:
+            if self.best > 0:
+                self.best = min(self.best, *_ranks(certain, rules, factor))
+            if self.worst < rules.reject:
+                self.worst = max(self.worst, *_ranks(possible, rules, factor))
+
+    def doubts(self) -> list[str]:
+        """The largest marks that are in doubt, in words."""
+        doubts = []
+        for defect, kinds, sure in sorted(self._doubtful, key=lambda d: -d[0].surface_fraction):
+            text = f"a mark may be {' or '.join(kind.text for kind in kinds)}"
+            doubts.append(
+                text if sure else f"{text} or nothing (confidence {defect.confidence:.2f})"
+            )
+        return doubts[:_MOST_DOUBTS]
 
 
 def _rivals(defect: Defect, ratio: float) -> list[Label]:
@@ -54,13 +67,6 @@ def _rivals(defect: Defect, ratio: float) -> list[Label]:
         for kind, probability in zip(DEFECTS, defect.kind_probabilities, strict=True)
         if probability >= least and kind != defect.kind
     ]
-
-
-def _doubt(kind: Label, rivals: list[Label], confidence: float | None) -> str:
-    kinds = " or ".join(label.text for label in (kind, *rivals))
-    if confidence is None:
-        return f"a mark may be {kinds}"
-    return f"{kinds} is uncertain (confidence {confidence:.2f})"
 
 
 def _spot(defect: Defect, kind: Label, surface_factor: float, assumed_mm: float) -> Spot:

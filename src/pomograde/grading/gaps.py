@@ -54,20 +54,28 @@ def _waits_for_scale(apple: Apple, rules: Rules) -> bool:
 
 def _best_rank(apple: Apple, rules: Rules, faults: list[Fault], unseen: bool) -> int:
     """The rank if all unseen skin is red and sound, and an unmeasured apple the kindest size."""
-    firm = [
-        fault
-        for fault in faults
-        if fault.limit.measure in ("shape", "brix", "diameter")
-        # A light apple may yet be wide enough for the legal minimum.
-        or (fault.limit.unit == "g" and (apple.diameter_mm or fault.limit in rules.of_size))
-    ]
+    firm = [fault for fault in faults if _holds(fault, apple, rules)]
+    if worst_rank(firm) == worst_rank(faults):
+        return worst_rank(firm)
     if apple.red_fraction is not None:
         seen = apple.surface_seen if unseen else 1
         firm += faults_of(rules.of_red, 100 * (apple.red_fraction * seen + 1 - seen))
-    if apple.defects:
-        smallest_mm = apple.diameter_mm or min(rules.evidence.unscaled_diameters_mm)
-        firm += Readings(apple, rules, smallest_mm).faults
+    if apple.defects and apple.diameter_mm is None:
+        firm += Readings(apple, rules, min(rules.evidence.unscaled_diameters_mm)).faults
     return worst_rank(firm)
+
+
+def _holds(fault: Fault, apple: Apple, rules: Rules) -> bool:
+    """Whether the fault stands whatever the unseen skin and the scale may be."""
+    limit = fault.limit
+    if limit.measure == "red":
+        return False
+    if apple.diameter_mm is not None:
+        return True
+    if limit.unit in ("cm2", "cm"):
+        return fault.step.bound == 0
+    # A light apple may yet be wide enough for the legal minimum.
+    return limit.unit != "g" or limit in rules.of_size
 
 
 def _faults_if_scaled(apple: Apple, rules: Rules, factor: float) -> list[Fault]:

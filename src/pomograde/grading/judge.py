@@ -53,7 +53,7 @@ def judge(apple: Apple, standard: Standard, variety: str | None = None) -> Verdi
         faults += readings.faults
         defects_best = readings.best
         if readings.best < readings.worst:
-            doubts += readings.doubts + ([flag.value for flag in flags] if poorly_seen else [])
+            doubts += readings.doubts() + ([flag.value for flag in flags] if poorly_seen else [])
         best, worst = max(best, readings.best), max(worst, readings.worst)
 
     if no_good_view:

@@ -13,18 +13,20 @@ from pomograde.core.verdict import Graded
 from pomograde.reports.context import Context
 from pomograde.reports.pictures import (
     RADII,
+    RAYS_XY,
     FruitPicture,
     fruit_picture,
+    lone_surface,
     read_fruit_picture,
     read_tray_picture,
 )
 from pomograde.reports.tables import likely_defects
 
 MOST_PICTURE_BYTES = 18_000_000
+MOST_PRINTED = 200
+"""This many of the worst fruit are printed, and get a map of the surface even from one view."""
 HARMONICS_DRAWN = 4
 _MOST_DEFECTS = 6
-_ANGLES = np.arange(RADII) * (2 * np.pi / RADII)
-_RAYS_XY = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 # Multiplying radii by this keeps F(0) to F(HARMONICS_DRAWN) of them.
 _LOW_PASS = np.fft.irfft(np.fft.rfft(np.eye(RADII))[:, : HARMONICS_DRAWN + 1], RADII)
 _POLYGON = " ".join(["%d,%d"] * RADII)
@@ -64,7 +66,7 @@ class Tray(NamedTuple):
 def cards(fruit: list[Graded], context: Context) -> Iterator[Card]:
     """A card for each fruit, with pictures until they reach `MOST_PICTURE_BYTES`."""
     room = MOST_PICTURE_BYTES
-    for graded in fruit:
+    for place, graded in enumerate(fruit):
         apple, packed = graded.apple, None
         if room > 0:
             packed = fruit_picture(graded) if graded.views else context.fruit_picture(apple.fruit)
@@ -73,13 +75,15 @@ def cards(fruit: list[Graded], context: Context) -> Iterator[Card]:
         if picture is None:
             yield Card(graded, _facts(apple), _defects(apple), [])
             continue
-        radii = np.frombuffer(picture.radii, np.uint8)
+        radii, surface = np.frombuffer(picture.radii, np.uint8), picture.surface
+        if not surface and place < MOST_PRINTED:
+            surface = lone_surface(picture, apple)
         yield Card(
             graded,
             _facts(apple),
             _defects(apple),
             [(image, _base64(jpeg)) for image, jpeg in picture.views],
-            _base64(picture.surface),
+            _base64(surface),
             _polygon(radii),
             _polygon(radii @ _LOW_PASS),
             _harmonic_bars(apple, picture),
@@ -94,7 +98,9 @@ def trays(fruit_by_photo: dict[str, list[Graded]], context: Context) -> Iterator
             for place, graded in enumerate(fruit, 1):
                 view = next(view for view in graded.apple.views if view.image == image)
                 number = graded.apple.fruit.rpartition("#")[2]
-                left, top = view.centre_x / picture.width, view.centre_y / picture.height
+                # Low on the fruit, where the number hides little of it.
+                y = min(view.centre_y + 0.35 * view.diameter_px, picture.height)
+                left, top = view.centre_x / picture.width, y / picture.height
                 number = number if number.isdigit() else str(place)
                 pins.append(Pin(number, graded, 100 * left, 100 * top))
             yield Tray(image, _base64(picture.jpeg), picture.width / picture.height, pins)
@@ -105,9 +111,7 @@ def _base64(jpeg: bytes) -> Markup:
 
 
 def _polygon(radii: Floats) -> Markup:
-    return Markup(
-        _POLYGON % tuple((_RAYS_XY * radii[:, None]).round().astype(int).ravel().tolist())
-    )
+    return Markup(_POLYGON % tuple((RAYS_XY * radii[:, None]).round().astype(int).ravel().tolist()))
 
 
 def _harmonic_bars(apple: Apple, picture: FruitPicture) -> Markup:

@@ -3,24 +3,26 @@
 import cv2
 import numpy as np
 
+from pomograde.core.apple import LIKELY
 from pomograde.core.arrays import Bytes
 from pomograde.core.labels import FIRST_DEFECT, Label
 from pomograde.core.view import View
 
 # Skin is red, green, yellow or brown. These stand out on it by lightness, for any colour vision.
 _OUTLINE = (255, 255, 255)
-_DEFECT = (0, 235, 255)
+_DEFECT = (60, 255, 255)
 _DEFECT_EDGE = (0, 20, 70)
 _NOT_JUDGED = (190, 190, 190)
-_UNSEEN = 232
+_FAINT_FROM = 0.4
+_UNSEEN = 228
 _FRACTION_BITS = 4
 
 
 def overlay(view: View, size: int | None = None) -> Bytes:
     """The view as RGB (size, size, 3). Defects are ringed, not painted over, so they stay visible.
 
-    A white line is the outline, a cyan ring with a dark edge a defect, and a grey line surrounds
-    what was not judged: stalk, cavities, stickers and glare.
+    A white line is the outline. A ring with a dark edge is a defect if cyan, and a faint mark if
+    white. A grey line surrounds what was not judged: stalk, cavities, stickers and glare.
     """
     size = size or len(view.rgb)
     canvas = cv2.resize(view.rgb, (size, size), interpolation=cv2.INTER_LINEAR)
@@ -28,6 +30,12 @@ def overlay(view: View, size: int | None = None) -> Bytes:
     outline = view.window.to_crop(view.outline.points_xy, size)
     _draw(canvas, [outline[:: max(1, len(outline) // 48)]], _OUTLINE, width)
 
+    # These are not in the labels, yet may be why a fruit is sent for review.
+    if faint := [mark for mark in view.marks if _FAINT_FROM <= mark.confidence < LIKELY]:
+        mask = np.zeros_like(view.labels)
+        for mark in faint:
+            mask[mark.pixels_yx] = 1
+        _ring(canvas, mask, _OUTLINE, width)
     _ring_marks(canvas, view.labels, width)
     return canvas
 
@@ -46,9 +54,13 @@ def _ring_marks(canvas: Bytes, labels: Bytes, width: int) -> None:
         hidden = cv2.inRange(labels, Label.CAVITY.value, Label.COVERED.value)
         _draw(canvas, _borders(hidden, scale), _NOT_JUDGED, width)
     if highest >= FIRST_DEFECT:
-        rings = _borders(cv2.dilate(cv2.inRange(labels, FIRST_DEFECT, 255), None), scale)
-        _draw(canvas, rings, _DEFECT_EDGE, width + 1)
-        _draw(canvas, rings, _DEFECT, width)
+        _ring(canvas, cv2.inRange(labels, FIRST_DEFECT, 255), _DEFECT, width)
+
+
+def _ring(canvas: Bytes, mask: Bytes, rgb: tuple[int, int, int], width: int) -> None:
+    rings = _borders(cv2.dilate(mask, None), len(canvas) / len(mask))
+    _draw(canvas, rings, _DEFECT_EDGE, width + 1, crisp=True)
+    _draw(canvas, rings, rgb, width)
 
 
 def _borders(mask: Bytes, scale: float) -> list[Bytes]:
@@ -56,6 +68,10 @@ def _borders(mask: Bytes, scale: float) -> list[Bytes]:
     return [(contour + 0.5) * scale - 0.5 for contour in contours]
 
 
-def _draw(canvas: Bytes, rings: list[Bytes], rgb: tuple[int, int, int], width: int) -> None:
+def _draw(
+    canvas: Bytes, rings: list[Bytes], rgb: tuple[int, int, int], width: int, *, crisp: bool = False
+) -> None:
     points = [np.rint(ring * 2**_FRACTION_BITS).astype(np.int32) for ring in rings]
-    cv2.polylines(canvas, points, True, rgb, width, cv2.LINE_AA, _FRACTION_BITS)
+    cv2.polylines(
+        canvas, points, True, rgb, width, cv2.LINE_8 if crisp else cv2.LINE_AA, _FRACTION_BITS
+    )

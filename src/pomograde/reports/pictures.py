@@ -11,21 +11,24 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from pomograde.core.apple import Apple
 from pomograde.core.arrays import Bytes
-from pomograde.core.photo import Photo
+from pomograde.core.photo import Photo, Window
 from pomograde.core.verdict import Graded
-from pomograde.core.view import PoseKind, View
-from pomograde.measure.fourier import radius_signature
+from pomograde.core.view import Outline, PoseKind, View
+from pomograde.measure.fourier import centroid, radius_signature
 from pomograde.measure.unwrap import unwrap
 from pomograde.reports.overlay import overlay, surface_overlay
 
 _FORMAT = 1
 _MOST_VIEWS = 8
-_VIEW_PX = 160
-_SURFACE_PX = 256
+_VIEW_PX = 144
+_SURFACE_PX = 192
 _TRAY_PX = 900
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 75)
 RADII = 64
+_ANGLES = np.arange(RADII) * (2 * np.pi / RADII)
+RAYS_XY = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
 class FruitPicture(NamedTuple):
@@ -34,10 +37,12 @@ class FruitPicture(NamedTuple):
     views: list[tuple[str, bytes]]
     """Each view's photo, and its overlay as a JPEG."""
     surface: bytes
-    """The unwrapped surface as a JPEG; empty where it was not worth making."""
+    """The unwrapped surface as a JPEG; empty for a fruit with one view: see `lone_surface`."""
     outline_image: str
     radii: bytes
     """That photo's outline: `RADII` radii at equal angles, the longest 255."""
+    place: list[float]
+    """Their origin from the middle of the crop, and the longest: x, y, radius in crop sides."""
 
 
 class TrayPicture(NamedTuple):
@@ -53,15 +58,20 @@ def fruit_picture(graded: Graded) -> bytes:
     views = _worth_showing(graded)
     jpegs = [_jpeg(overlay(view, min(_VIEW_PX, len(view.rgb)))) for view in views]
     surface = b""
-    # A map of one sound view would show nothing that its overlay does not.
-    if len(graded.views) > 1 or graded.apple.defect_fraction > 0:
+    if len(graded.views) > 1:
         unwrapped = unwrap(graded.views, graded.apple, _SURFACE_PX)
         surface = _jpeg(surface_overlay(unwrapped.rgb, unwrapped.labels))
     cheeks = (view for view in graded.views if view.pose and view.pose.kind is PoseKind.CHEEK)
     shown = next(cheeks, graded.views[0])
     radii = radius_signature(shown.outline.points_xy, RADII)
+    window, (x, y) = shown.window, centroid(shown.outline.points_xy)
+    place = np.array([x - window.centre_x, y - window.centre_y, radii.max()]) / window.side_px
     radii = (radii * (255 / radii.max()) + 0.5).astype(np.uint8)
-    head = {"images": [view.image for view in views], "outline": shown.image}
+    head = {
+        "images": [view.image for view in views],
+        "outline": shown.image,
+        "place": place.round(3).tolist(),
+    }
     return _pack(head, [radii.tobytes(), surface, *jpegs])
 
 
@@ -70,9 +80,25 @@ def read_fruit_picture(packed: bytes | None) -> FruitPicture | None:
     if not (unpacked := _unpack(packed)):
         return None
     head, (radii, surface, *jpegs) = unpacked
-    return FruitPicture(
-        list(zip(head["images"], jpegs, strict=True)), surface, head["outline"], radii
-    )
+    views = list(zip(head["images"], jpegs, strict=True))
+    return FruitPicture(views, surface, head["outline"], radii, head["place"])
+
+
+def lone_surface(picture: FruitPicture, apple: Apple) -> bytes:
+    """The unwrapped surface of a fruit with one view, as a JPEG made from its overlay.
+
+    It costs four times as much as the overlay, so it is made late, for the fruit that needs it.
+    """
+    [(image, jpeg)] = picture.views
+    rgb = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
+    x, y, longest = np.array(picture.place) * len(rgb)
+    radii = np.frombuffer(picture.radii, np.uint8) * (longest / 255)
+    outline = Outline((x, y) + RAYS_XY * radii[:, None])
+    # In a window about the origin, a point's coordinates are its offset from the crop's middle.
+    window, labels = Window(0, 0, len(rgb)), np.ones(rgb.shape[:2], np.uint8)
+    view = View(image, rgb.shape[:2], outline, window, rgb, labels)
+    unwrapped = unwrap([view], apple, _SURFACE_PX)
+    return _jpeg(surface_overlay(unwrapped.rgb, unwrapped.labels))
 
 
 def tray_picture(photo: Photo, views: Sequence[View]) -> bytes | None:

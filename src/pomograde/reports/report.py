@@ -22,7 +22,6 @@ from pomograde.reports import cards
 from pomograde.reports.context import Context
 from pomograde.reports.digest import Digest
 
-MOST_PRINTED = 200
 _MOST_BANDS = 16
 _TONES = 4
 
@@ -64,7 +63,7 @@ def render_report(file: IO[str], digest: Digest, lot: Lot, context: Context) -> 
         cards=cards.cards(fruit, context),
         anchors={graded.apple.fruit: number for number, graded in enumerate(fruit, 1)},
         shown=len(fruit),
-        most_printed=MOST_PRINTED,
+        most_printed=cards.MOST_PRINTED,
         harmonics_drawn=cards.HARMONICS_DRAWN,
         today=date.today().isoformat(),
         version=__version__,
