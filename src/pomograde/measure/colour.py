@@ -10,8 +10,8 @@ from pomograde.core.apple import Lab
 from pomograde.core.arrays import Bytes, Floats
 from pomograde.imaging.colour import rgb_to_lab
 
-_RED_UP_TO_DEG = 24
-_NOT_RED_FROM_DEG = 38
+_RED_UP_TO_DEG = 17
+_NOT_RED_FROM_DEG = 31
 _LEAST_SHARE = 0.02
 """A colour that covers less of the skin than this is not reported."""
 
@@ -37,7 +37,7 @@ def skin_colour(rgb: Bytes, weights: Floats) -> SkinColour:
     if not len(rgb):
         return SkinColour()
     hue, saturation, value = cv2.cvtColor(rgb[None].astype(np.float32), cv2.COLOR_RGB2HSV)[0].T
-    weights = weights * (saturation * value >= 8)
+    weights = weights * (saturation * value >= 10)
     total = float(weights.sum())
     if total == 0:
         return SkinColour()

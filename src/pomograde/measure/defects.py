@@ -12,6 +12,7 @@ from pomograde.measure.coverage import LEAST_FACING, Coverage, trusted
 from pomograde.measure.globe import Globe
 from pomograde.measure.matching import could_be_same, gather, worth
 from pomograde.measure.placement import Patch
+from pomograde.measure.relief import fit_reliefs
 from pomograde.measure.sightings import Sighting, sight
 from pomograde.measure.size import Size
 
@@ -39,11 +40,12 @@ def fuse_defects(
     if not any(globe.view.marks for globe in globes):
         return ()
     trust = trusted([globe.view for globe in globes])
+    reliefs = fit_reliefs(globes, patches)
     findings = []
     for index, patch in enumerate(patches):
         groups = gather(
             [
-                sight(globes[member], mark, place, patch.rotations[place], size.diameter_px[member])
+                sight(reliefs[member], mark, place, size.diameter_px[member])
                 for place, member in enumerate(patch.members)
                 for mark in globes[member].view.marks
             ]
@@ -108,11 +110,10 @@ def _across_patches(
         for other in kept:
             both = patches[patch], patches[other.patches[0]]
             if patch not in other.patches and could_be_same(other.sightings[0], best, both):
-                other.sightings += finding.sightings
                 other.patches.append(patch)
                 other.against += finding.against
-                if len(finding.sightings) > 1:
-                    other.area = max(other.area, finding.area)
+                other.area = _pooled_area(other, finding)
+                other.sightings += finding.sightings
                 break
         else:
             kept.append(finding)
@@ -126,6 +127,14 @@ def _across_patches(
             if index not in finding.patches and coverage.chance_seen(index, z) >= _NEARLY_ALL:
                 finding.against += float(_vote(np.array(0.7))) * len(patches[index].members) / 3
     return kept
+
+
+def _pooled_area(kept: _Finding, other: _Finding) -> float:
+    """The mean where both show a defect whole; otherwise it is at least as large as either."""
+    if not (kept.sightings[0].whole and other.sightings[0].whole):
+        return max(kept.area, other.area) if other.sightings[0].facing > 0.5 else kept.area
+    weights = [sum(s.facing**4 for s in finding.sightings) for finding in (kept, other)]
+    return (kept.area * weights[0] + other.area * weights[1]) / sum(weights)
 
 
 def _defect(finding: _Finding, size: Size) -> Defect:

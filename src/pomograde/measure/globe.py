@@ -85,11 +85,10 @@ class Globe:
         k = self.nearness
         return (z - k) / np.sqrt(1 + k * k - 2 * k * z)
 
-    def skin_per_pixel(self, z: Floats) -> Floats:
-        """The area of skin that one pixel shows, in square pixels at the depth of the centre."""
-        k = self.nearness
-        # At the very rim one pixel more or less would otherwise be any area at all.
-        return (1 - k * z) ** 3 / (1 - k * k) / np.maximum(z - k, 0.2)
+    def radii_px(self, angles_rad: Floats) -> Floats:
+        """The distance from the centre to the outline at these angles."""
+        x, y = cv2.invert(self.stretch)[1] @ (np.cos(angles_rad), np.sin(angles_rad))
+        return (1 + self._rim_at(x, y)) / np.hypot(x, y)
 
     def labels_at(self, points_xy: Floats) -> Bytes:
         """The view's labels at pixels (n, 2) from `to_pixels`."""

@@ -57,7 +57,7 @@ def could_be_same(best: Sighting, other: Sighting, patches: tuple[Patch, Patch])
             first_rad, second_rad = abs(first_rad), abs(second_rad)
         if abs(first_rad - second_rad) > _LATITUDE_RAD + best.reach_rad:
             return False
-    partial = other.facing < _WHOLE_FACING or other.reach_rad >= _LARGE_RAD
+    partial = not other.whole or other.facing < _WHOLE_FACING
     return _same_kind(best, other) and (partial or _alike(best, other))
 
 

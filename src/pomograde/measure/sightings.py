@@ -9,7 +9,7 @@ import numpy as np
 from pomograde.core.arrays import Floats
 from pomograde.core.labels import DEFECTS, Label
 from pomograde.core.view import Mark, View
-from pomograde.measure.globe import Globe
+from pomograde.measure.relief import Relief
 
 _MOST_POINTS = 400
 _SLENDER = 4.5
@@ -34,26 +34,29 @@ class Sighting:
     """From the centre to the furthest sample."""
     facing: float
     """The mean cosine of the skin's slant."""
+    whole: bool
+    """Whether it keeps clear of the rim, beyond which it might go on."""
     length: float
     elongated: bool
     russet_cover: float | None
     """For what may be russet, the share of the mark that is not skin showing through."""
 
 
-def sight(globe: Globe, mark: Mark, place: int, rotation: Floats, diameter_px: float) -> Sighting:
-    """Measure a mark, given its view's rotation and the fruit's diameter in photo pixels."""
-    view = globe.view
+def sight(relief: Relief, mark: Mark, place: int, diameter_px: float) -> Sighting:
+    """Measure a mark, given the fruit's diameter in photo pixels."""
+    globe, view = relief.globe, relief.globe.view
     pixel = view.window.side_px / len(view.labels) / diameter_px
     rows, columns = mark.pixels_yx
     step = len(rows) // _MOST_POINTS + 1
-    local = globe.to_directions(np.column_stack([columns[::step], rows[::step]]))
-    areas = globe.skin_per_pixel(local[:, 2]) * (pixel**2 * len(rows) / len(local))
+    points_xy = np.column_stack([columns[::step], rows[::step]])
+    local = globe.to_directions(points_xy)
+    areas = relief.skin_per_pixel(points_xy, local) * (pixel**2 * len(rows) / len(local))
     area = float(areas.sum())
-    directions = local @ rotation
+    directions = local @ relief.rotation
     centre = areas @ directions
     centre /= np.sqrt(centre @ centre)
     nearness = directions @ centre
-    length = _span_rad(directions, int(nearness.argmin())) * globe.radius_px * pixel + pixel / 2
+    length = _span_rad(directions, int(nearness.argmin())) * globe.radius_px * pixel
     may_be_russet = mark.kind == Label.RUSSET or (
         mark.kind_probabilities is not None and mark.kind_probabilities[_RUSSET] > 0.2
     )
@@ -66,6 +69,7 @@ def sight(globe: Globe, mark: Mark, place: int, rotation: Floats, diameter_px: f
         centre=centre,
         reach_rad=acos(min(float(nearness.min()), 1)),
         facing=max(float(globe.facing(local[:, 2]) @ areas) / area, 0),
+        whole=bool(globe.facing(local[:, 2].min()) > 0.15),
         length=length,
         elongated=length**2 >= _SLENDER * area,
         russet_cover=_russet_cover(view, mark) if may_be_russet else None,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import atan2, hypot, pi, sqrt
+from math import hypot, pi, sqrt
 from statistics import fmean, median
 
 import cv2
@@ -11,14 +11,19 @@ import numpy as np
 from pomograde.core.arrays import Floats
 from pomograde.core.view import Flag, Pose, PoseKind, View
 
-DENSITY_G_PER_ML = 0.80
+DENSITY_G_PER_ML = 0.79
+"""The mean of nine apples whose weight and volume were both measured."""
 TYPICAL_FLATNESS = 0.92
 """Area of a cheek's outline over that of the circle of its width, where no cheek is seen."""
 
 _POLES = (PoseKind.STEM, PoseKind.CALYX)
 _FALSE_OUTLINE = frozenset({Flag.CLIPPED, Flag.HIDDEN})
 _ANGLES = np.linspace(0, pi, 48, endpoint=False)
-_CALIPERS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_CALIPERS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
+_OFF_EQUATOR = 0.13
+"""The sine of the angle by which a caliper may leave the plane of the equator."""
+_SHOULDERS = 0.2
+"""A tilted fruit looks taller by this share of its width, times the sine of the tilt."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,14 +52,16 @@ class _Silhouette:
 def equatorial_width(points_xy: Floats, pose: Pose | None) -> float:
     """The width of an outline (n, 2) square to the fruit's axis, in the unit of its points.
 
-    Seen from a pole every direction is equatorial, so the greatest width is taken, as it is where
-    the pose is unknown.
+    Seen from a pole every direction is equatorial, and the greatest width is taken, as it is where
+    the pose is unknown. The further the axis tilts, the fewer directions remain.
     """
-    if pose is None or pose.kind in _POLES:
-        reach = _CALIPERS.T @ points_xy.T
-        return float((reach.max(axis=1) - reach.min(axis=1)).max())
-    x, y, _ = pose.axis_xyz
-    return _extent(points_xy, atan2(x, -y))
+    calipers = _CALIPERS
+    if pose is not None:
+        x, y, _ = pose.axis_xyz
+        square = np.array([-y, x]) / (hypot(x, y) or 1)
+        calipers = np.vstack([square, calipers[np.abs(calipers @ (x, y)) <= _OFF_EQUATOR]])
+    reach = calipers @ points_xy.T
+    return float((reach.max(axis=1) - reach.min(axis=1)).max())
 
 
 def equatorial_diameter(widths: Sequence[float], poses: Sequence[Pose | None]) -> float:
@@ -110,11 +117,6 @@ def measure_size(views: Sequence[View]) -> Size:
     )
 
 
-def _extent(points_xy: Floats, angle_rad: float) -> float:
-    reach = points_xy @ (np.cos(angle_rad), np.sin(angle_rad))
-    return float(reach.max() - reach.min())
-
-
 def _silhouette(view: View, in_mm: bool) -> _Silhouette:
     points_xy, pose = view.outline.points_xy, view.pose
     upright = pose
@@ -125,16 +127,16 @@ def _silhouette(view: View, in_mm: bool) -> _Silhouette:
             np.vstack([points_xy, centre_xy, tip_xy])[None], view.to_mm
         )
         points_xy = mapped[0, :-2]
-        if pose and pose.kind not in _POLES:
+        if pose and any(pose.axis_xyz[:2]):
             # The millimetre plane may be turned against the photo, and the axis with it.
             x, y = mapped[0, -1] - mapped[0, -2]
-            stretch = hypot(*pose.axis_xyz[:2]) / hypot(x, y)
+            stretch = hypot(*pose.axis_xyz[:2]) / (hypot(x, y) or 1)
             upright = Pose((x * stretch, y * stretch, pose.axis_xyz[2]))
-    height = None
+    width, height = equatorial_width(points_xy, upright), None
     if upright and upright.kind is PoseKind.CHEEK:
-        height = _extent(points_xy, atan2(upright.axis_xyz[1], upright.axis_xyz[0]))
-    area = cv2.contourArea(points_xy.astype(np.float32))
-    return _Silhouette(pose, equatorial_width(points_xy, upright), area, height)
+        x, y, z = upright.axis_xyz
+        height = float(np.ptp(points_xy @ (x, y))) / hypot(x, y) - _SHOULDERS * abs(z) * width
+    return _Silhouette(pose, width, cv2.contourArea(points_xy.astype(np.float32)), height)
 
 
 def _mean_width(silhouette: _Silhouette) -> float:
