@@ -88,6 +88,13 @@ class StoredLot:
         query = "SELECT apple, verdict " + _FRUIT_IN_ORDER.format(only)
         return (_graded(*row) for row in self._database.rows(query, self.id, *keys))
 
+    def page(self, grade: str | None, offset: int, limit: int) -> list[Graded]:
+        """A stretch of `fruit`, or of the fruit of one class."""
+        only, grades = ("", ()) if grade is None else ("AND class = ?", (grade,))
+        query = f"SELECT apple, verdict {_FRUIT_IN_ORDER.format(only)} LIMIT ? OFFSET ?"
+        rows = self._database.rows(query, self.id, *grades, limit, offset)
+        return [_graded(*row) for row in rows]
+
     def apples(self) -> Iterator[Apple]:
         """The measurements of `fruit` without their verdicts."""
         rows = self._database.rows("SELECT apple " + _FRUIT_IN_ORDER.format(""), self.id)

@@ -67,11 +67,12 @@ class Store:
         )
         return StoredLot(self._database, lot_id) if found else None
 
-    def lots(self) -> list[LotRow]:
-        """Every lot with its count of each class, newest first."""
+    def lots(self, only: int | None = None) -> list[LotRow]:
+        """Every lot (or `only` one) with its count of each class, newest first."""
+        span = (0, 2**63 - 1) if only is None else (only, only)
         classes: dict[int, dict[str, int]] = defaultdict(dict)
-        counts = "SELECT lot, class, count(*) FROM fruit GROUP BY lot, class"
-        for lot_id, grade, count in self._database.rows(counts):
+        counts = "SELECT lot, class, count(*) FROM fruit WHERE lot BETWEEN ? AND ? GROUP BY 1, 2"
+        for lot_id, grade, count in self._database.rows(counts, *span):
             classes[lot_id][grade] = count
         return [
             LotRow(
@@ -83,6 +84,8 @@ class Store:
                 classes=classes[lot_id],
             )
             for lot_id, created, finished, standard, info in self._database.rows(
-                "SELECT id, created, finished, standard, info FROM lots ORDER BY id DESC"
+                "SELECT id, created, finished, standard, info FROM lots "
+                "WHERE id BETWEEN ? AND ? ORDER BY id DESC",
+                *span,
             )
         ]

@@ -1,0 +1,57 @@
+"""What to tell the inspector about a photo, while the tray is still on the table."""
+
+from collections.abc import Mapping
+
+from pomograde.core.view import Flag, View
+from pomograde.station.records import Advice
+
+NO_APPLE = "no apple found. Hold the phone still, with the whole tray in view and in good light"
+
+_REMEDIES = {
+    Flag.BLURRED: "Hold the phone still, and tap the screen to focus.",
+    Flag.GLARE: "Turn off the flash, or move out from under the lamp.",
+    Flag.CLIPPED: "Step back until every apple is whole.",
+    Flag.HIDDEN: "Spread the apples out, and take off leaves.",
+    Flag.TINY: "Move closer.",
+    Flag.DARK: "Find more light.",
+    Flag.BRIGHT: "Move out of the sun, or turn off the flash.",
+}
+_SCALE_ADVICE = {
+    None: Advice(
+        cause="no-mat",
+        problem="No mat found, so size is not assessed.",
+        remedy="Lay the apples inside the printed mat, with its black squares in view.",
+    ),
+    "mat-approximate": Advice(
+        cause="approximate-scale",
+        problem="Sizes are approximate.",
+        remedy="Show more of the mat's squares, and tilt the phone a little.",
+        retake=False,
+    ),
+}
+
+
+def advise(views: Mapping[int, View], on_tray: int) -> list[Advice]:
+    """The faults of one photo, from its views by the apples' numbers and the tray's count."""
+    advice = []
+    for flag, remedy in _REMEDIES.items():
+        if numbers := [number for number, view in views.items() if flag in view.flags]:
+            problem = f"{_naming(numbers, len(views))}: {flag.value}."
+            advice.append(Advice(cause=flag.name.lower(), problem=problem, remedy=remedy))
+    sources = {view.scale_source for view in views.values()}
+    advice += [_SCALE_ADVICE[source] for source in sources & _SCALE_ADVICE.keys()]
+    if len(views) < on_tray:
+        advice.append(
+            Advice(
+                cause="other-tray",
+                problem=f"This photo shows {len(views)} of the tray's {on_tray} apples.",
+                remedy="Turn each apple in its place. A photo of other apples needs a new tray.",
+            )
+        )
+    return advice
+
+
+def _naming(numbers: list[int], count: int) -> str:
+    if len(numbers) == count > 1:
+        return "All apples"
+    return f"Apple{'s' * (len(numbers) > 1)} {', '.join(map(str, sorted(numbers)))}"

@@ -1,0 +1,83 @@
+"""The report, the workbook, the tables and the labels of a lot."""
+
+import io
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+from fastapi import Path as InPath
+from fastapi.responses import FileResponse
+from starlette.background import BackgroundTask
+
+from pomograde.batch.folder import writing_in
+from pomograde.batch.publish import report_context
+from pomograde.reports.outputs import FILES, REPORT, WORKBOOK, write_outputs
+from pomograde.station import records
+from pomograde.station.api.common import TheDesk, bytes_of
+from pomograde.station.errors import NotFound
+from pomograde.station.labels import write_labels
+from pomograde.store import LotRow, StoredLot
+
+router = APIRouter(tags=["Downloads"])
+_REPORT_POLICY = (
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+)
+
+
+@router.get("/lots/{lot}/files/{file}", response_class=Response, responses={200: bytes_of("*/*")})
+def get_file(
+    desk: TheDesk, lot: int, file: Annotated[str, InPath(description=", ".join(FILES))]
+) -> Response:
+    """One of the files that `pomograde grade` writes, for the lot as it is now."""
+    if file not in FILES:
+        raise NotFound(f"there is no file {file!r}; there are {', '.join(FILES)}")
+    folder = Path(tempfile.mkdtemp(prefix="pomograde-"))
+    try:
+        with desk.reading(lot) as (row, stored), writing_in(folder):
+            context = report_context(stored)
+            context = replace(context, details={**context.details, **_details(row, stored)})
+            fruit, errors = stored.fruit(), stored.errors()
+            write_outputs(folder, fruit, errors, context, workbook=file == WORKBOOK)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    return FileResponse(
+        folder / file,
+        headers={"Content-Security-Policy": _REPORT_POLICY},
+        filename=f"lot-{lot}-{file}",
+        content_disposition_type="inline" if file == REPORT else "attachment",
+        background=BackgroundTask(shutil.rmtree, folder),
+    )
+
+
+@router.get(
+    "/lots/{lot}/labels.zip", response_class=Response, responses={200: bytes_of("application/zip")}
+)
+def get_labels(desk: TheDesk, lot: int) -> Response:
+    """The apples whose marks were corrected, as photos and LabelMe files for `train skin`."""
+    archive = io.BytesIO()
+    with desk.reading(lot) as (_, stored):
+        write_labels(stored, archive)
+    headers = {"Content-Disposition": f'attachment; filename="lot-{lot}-labels.zip"'}
+    return Response(archive.getvalue(), headers=headers, media_type="application/zip")
+
+
+def _details(row: LotRow, lot: StoredLot) -> dict[str, str]:
+    """The head of the report. Whatever was taken out of the sample is owned up to there."""
+    if row.info.source != records.SOURCE:
+        return {}
+    members = [member for tray in records.read_trays(lot) for member in tray.fruit]
+    counts = {
+        "Apples corrected": sum(one.corrected for one in members if one.verdict),
+        "Struck as no apple": sum(one.verdict is None for one in members),
+        "Photos retaken or removed": sum(e.action == "photo" for e in records.read_log(lot)),
+    }
+    details = {
+        "Grower": row.info.details["grower"],
+        "Inspector": row.info.details["inspector"],
+        "Started": f"{row.created[:16].replace('T', ' ')} UTC",
+    }
+    return {name: str(value) for name, value in (details | counts).items() if value}

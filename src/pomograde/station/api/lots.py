@@ -1,0 +1,234 @@
+"""Starting, finding, changing and judging lots."""
+
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from pomograde.core.verdict import REVIEW
+from pomograde.grading.lot import Lot, LotTerms
+from pomograde.grading.standard import Standard
+from pomograde.station import records
+from pomograde.station.api.common import TheDesk
+from pomograde.station.desk import Desk
+from pomograde.station.errors import Locked
+from pomograde.station.records import SOURCE, Entry, Model, Text
+from pomograde.store import LotInfo, LotRow, Store
+
+router = APIRouter(tags=["Lots"])
+
+
+class Terms(Model):
+    """What the inspector says about a lot."""
+
+    grower: Text = ""
+    name: Text = ""
+    """Such as the number of the delivery note."""
+    variety: Text | None = None
+    """Without one, colour is not assessed."""
+    claimed: Text | None = None
+    """The class that it is offered as. Without one, the best class that it fits is tested."""
+    packing: Literal["layered", "loose"] | None = None
+    size: Annotated[int, Field(ge=1, le=10**9)] | None = None
+    """The number of fruit in the whole lot."""
+    inspector: Text = ""
+
+
+class NewLot(Terms):
+    """A lot to be started."""
+
+    standard: Text | None = None
+    """A name from `/api/setup`; by default the first there."""
+    key: Text | None = None
+    """Any text of the sender's. The same key again gives the same lot, so a retry is safe."""
+
+
+class LotChange(Terms):
+    """Only the fields that are sent change."""
+
+    finished: bool | None = None
+    """A finished lot takes no more photos or corrections until it is reopened."""
+
+
+class LotLine(Model):
+    """A lot in a list. Times are ISO 8601 in UTC."""
+
+    id: int
+    source: str
+    """`station`, or `grade` or `line` for results that can only be read here."""
+    created: str
+    finished: str | None
+    name: str
+    grower: str
+    variety: str | None
+    standard: str
+    claimed: str | None
+    classes: dict[str, int]
+    """The number of fruit in each class that has any."""
+    outcome: str | None
+    """`pass`, `fail`, `more` or `review`. In a list, only the station's own lots have one."""
+
+
+class LotList(Model):
+    """A stretch of the lots that match."""
+
+    total: int
+    lots: list[LotLine]
+
+
+class TrayLine(Model):
+    """A tray in a list."""
+
+    number: int
+    photos: int
+    fruit: int
+    review: int
+
+
+class LotState(LotLine):
+    """A lot with its verdict."""
+
+    inspector: str
+    standard_title: str
+    titles: dict[str, str]
+    """What each class is called, best first, then `reject` and `review`."""
+    result: Lot
+    trays: list[TrayLine]
+    revision: int
+    """It rises with every change at the station."""
+
+
+@router.post("/lots", status_code=201)
+def start_lot(desk: TheDesk, new: NewLot) -> LotState:
+    """Start a lot."""
+    standard = desk.specifications.load(new.standard)
+    info = _info(new, standard, LotInfo(source=SOURCE))
+    info = replace(info, provenance=desk.provenance(standard, info.variety))
+    with desk.writing() as store:
+        lot = store.open_lot(info, standard, f"{SOURCE} {new.key}" if new.key else None)
+    return lot_state(desk, lot.id)
+
+
+@router.get("/lots")
+def list_lots(
+    desk: TheDesk,
+    q: Annotated[
+        str, Query(description="Words of the grower, name, variety, date or outcome")
+    ] = "",
+    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 50,
+) -> LotList:
+    """The lots, newest first."""
+    with Store(desk.folder) as store:
+        lines = [_line(row) for row in store.lots()]
+    for word in q.casefold().split():
+        lines = [line for line in lines if word in _words(line)]
+    return LotList(total=len(lines), lots=lines[offset : offset + limit])
+
+
+@router.get("/lots/{lot}")
+def get_lot(desk: TheDesk, lot: int) -> LotState:
+    """The lot's terms, trays, and verdict from the fruit so far."""
+    return lot_state(desk, lot)
+
+
+@router.patch("/lots/{lot}")
+def change_lot(desk: TheDesk, lot: int, change: LotChange) -> LotState:
+    """Mend the terms, or finish or reopen the lot. It is logged; a new variety is judged anew."""
+    with desk.changing(lot, even_finished=True) as trays:
+        stored, finished = trays.lot, trays.row.finished is not None
+        old = stored.info()
+        wishes = change.model_dump(exclude_unset=True, exclude={"finished"})
+        new = _info(_terms(old).model_copy(update=wishes), stored.standard(), old)
+        after = _terms(new).model_dump()
+        texts = [
+            f"{field} changed from {value or 'none'} to {after[field] or 'none'}"
+            for field, value in _terms(old)
+            if value != after[field]
+        ]
+        if texts and finished and change.finished is not False:
+            raise Locked("this lot is finished; reopen it to change it")
+        stored.update(replace(new, provenance=new.provenance | {"variety": new.variety}))
+        if new.variety != old.variety:
+            for tray in records.read_trays(stored):
+                trays.judge(tray)
+        if change.finished is not None and change.finished != finished:
+            stored.mark_finished(change.finished)
+            texts.append("finished" if change.finished else "reopened")
+        for text in texts:
+            records.write_log(stored, Entry(action="lot", text=text, by=after["inspector"]))
+    return lot_state(desk, lot)
+
+
+@router.get("/lots/{lot}/log")
+def get_log(desk: TheDesk, lot: int) -> list[Entry]:
+    """Every correction beside the original, and every removed photo and changed term."""
+    with desk.reading(lot) as (_, stored):
+        return records.read_log(stored)
+
+
+def lot_state(desk: Desk, lot_id: int) -> LotState:
+    """The lot as it is now."""
+    with desk.reading(lot_id) as (row, lot):
+        result, standard, trays = desk.result(row, lot), lot.standard(), records.read_trays(lot)
+    outcome = result.verdict and result.verdict.outcome.value
+    return LotState(
+        **_line(row).model_dump() | {"outcome": outcome},
+        inspector=row.info.details.get("inspector", ""),
+        standard_title=standard.title,
+        titles=standard.titles,
+        result=result,
+        trays=[_tray_line(tray) for tray in trays if tray.photos],
+        revision=row.info.details.get("revision", 0),
+    )
+
+
+def _info(terms: Terms, standard: Standard, base: LotInfo) -> LotInfo:
+    """`base` with these terms, checked and spelled as the standard spells them."""
+    lot_terms = LotTerms(terms.name, terms.claimed or None, terms.packing, terms.size)
+    return replace(
+        base,
+        variety=standard.variety(terms.variety).name if terms.variety else None,
+        terms=replace(lot_terms, claimed=lot_terms.check(standard)),
+        details=base.details | {"grower": terms.grower, "inspector": terms.inspector},
+    )
+
+
+def _terms(info: LotInfo) -> Terms:
+    terms, details = info.terms, info.details
+    return Terms.model_validate(
+        {"name": terms.name, "claimed": terms.claimed, "packing": terms.packing, "size": terms.size}
+        | {"variety": info.variety, "grower": details["grower"], "inspector": details["inspector"]}
+    )
+
+
+def _line(row: LotRow) -> LotLine:
+    info = row.info
+    folders = ", ".join(PurePath(path).name for path in info.details.get("paths", ())[:3])
+    return LotLine(
+        id=row.id,
+        source=info.source,
+        created=row.created,
+        finished=row.finished,
+        name=info.terms.name or folders,
+        grower=info.details.get("grower", ""),
+        variety=info.variety,
+        standard=row.standard,
+        claimed=info.terms.claimed,
+        classes=row.classes,
+        outcome=info.details.get("outcome"),
+    )
+
+
+def _words(line: LotLine) -> str:
+    parts = (line.grower, line.name, line.variety, line.standard, line.outcome, line.source)
+    return " ".join([*filter(None, parts), line.created[:10], f"lot {line.id}"]).casefold()
+
+
+def _tray_line(tray: records.Tray) -> TrayLine:
+    grades = [member.verdict.grade for member in tray.fruit if member.verdict]
+    return TrayLine(
+        number=tray.number, photos=len(tray.photos), fruit=len(grades), review=grades.count(REVIEW)
+    )

@@ -1,0 +1,91 @@
+"""Sending, showing and removing the photos of trays."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from pomograde.station import records
+from pomograde.station.api.common import FileBody, TheDesk, bytes_of
+from pomograde.station.api.lots import LotState, lot_state
+from pomograde.station.errors import NotFound
+from pomograde.station.records import Advice, Model, Tray
+
+router = APIRouter(tags=["Photos and trays"])
+_MOST_NAME_LETTERS = 200
+
+
+class Changed(Model):
+    """A tray and its lot after a change."""
+
+    tray: Tray
+    lot: LotState
+
+
+class Receipt(Changed):
+    """The photo is on the disk."""
+
+    photo: str
+    """Its name in the lot."""
+    duplicate: bool
+    """The lot had this very file already, and nothing changed."""
+    advice: list[Advice]
+    """What is wrong with it. It counts all the same, until it is replaced or removed."""
+
+
+@router.post(
+    "/lots/{lot}/photos",
+    status_code=201,
+    responses={200: {"model": Receipt, "description": "The lot had this file already"}},
+    openapi_extra={"requestBody": {"required": True, **bytes_of("image/*")}},
+)
+def add_photo(
+    desk: TheDesk,
+    response: Response,
+    lot: int,
+    content: FileBody,
+    tray: Annotated[int | None, Query(description="The tray whose fruit was turned")] = None,
+    replaces: Annotated[str | None, Query(description="The photo that this retakes")] = None,
+    name: Annotated[str, Query(description="The file's name, only for showing")] = "",
+) -> Receipt:
+    """Grade a photo of a new tray, or another of the same tray. The body is the file, up to 64 MB.
+
+    A file that is sent again is not counted again. One without an apple is refused.
+    """
+    stored, photo, duplicate = desk.receive(lot, content, name[:_MOST_NAME_LETTERS], tray, replaces)
+    response.status_code = 200 if duplicate else 201
+    [advice] = [one.advice for one in stored.photos if one.name == photo]
+    state = lot_state(desk, lot)
+    return Receipt(tray=stored, lot=state, photo=photo, duplicate=duplicate, advice=advice)
+
+
+@router.get(
+    "/lots/{lot}/photos/{photo}", response_class=Response, responses={200: bytes_of("image/jpeg")}
+)
+def get_photo(
+    desk: TheDesk,
+    lot: int,
+    photo: str,
+    v: Annotated[str, Query(description="Its sha256, which lets a browser keep it")] = "",
+) -> Response:
+    """The photo: upright, halved if it was large, and without any of its tags."""
+    with desk.reading(lot) as (_, stored):
+        jpeg = stored.blob(records.PHOTO, photo)
+    if jpeg is None:
+        raise NotFound(f"the lot has no photo {photo!r}")
+    headers = {"Cache-Control": "private, max-age=86400, immutable"} if v else None
+    return Response(jpeg, headers=headers, media_type="image/jpeg")
+
+
+@router.delete("/lots/{lot}/photos/{photo}")
+def remove_photo(desk: TheDesk, lot: int, photo: str) -> Changed:
+    """Delete a photo, and any apple that no other photo shows. It is logged."""
+    with desk.changing(lot) as trays:
+        tray = trays.remove_photo(photo)
+    return Changed(tray=tray, lot=lot_state(desk, lot))
+
+
+@router.get("/lots/{lot}/trays/{tray}")
+def get_tray(desk: TheDesk, lot: int, tray: int) -> Tray:
+    """The tray's photos, and its numbered apples with their places, classes and reasons."""
+    with desk.reading(lot) as (_, stored):
+        return records.read_tray(stored, tray)

@@ -1,0 +1,136 @@
+"""One station's data folder and grader, and the rules for using them from many requests at once."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pomograde.core.errors import PhotoError
+from pomograde.grader import Grader
+from pomograde.grading.lot import Lot, judge_lot
+from pomograde.grading.standard import Standard
+from pomograde.imaging.decode import read_photo
+from pomograde.reports.pictures import tray_picture
+from pomograde.station import records
+from pomograde.station.advice import NO_APPLE
+from pomograde.station.errors import Locked, NotFound
+from pomograde.station.packing import pack_photo, pack_views
+from pomograde.station.records import Tray, TrayPhoto
+from pomograde.station.specifications import Specifications
+from pomograde.station.trays import Seen, Trays, photo_with
+from pomograde.store import TRAY_PICTURE, LotRow, Store, StoredLot
+from pomograde.store.records import now
+
+_MOST_AT_ONCE = 4
+"""Photos being decoded, which bounds the memory."""
+_LATER = "later_photos"
+
+
+class Desk:
+    """Shared by all requests. Each opens the store for itself."""
+
+    def __init__(self, folder: Path, grader: Grader) -> None:
+        self.folder, self.grader = folder, grader
+        self.specifications = Specifications(folder, grader.standard)
+        self._looking = threading.Semaphore(min(os.cpu_count() or 1, _MOST_AT_ONCE))
+        # SQLite's waiting writers sleep and try again; this lock wakes the next one at once.
+        self._writing = threading.Lock()
+        self._results: dict[int, tuple[LotRow, Lot]] = {}
+        Store(folder).close()
+
+    @contextmanager
+    def reading(self, lot_id: int) -> Iterator[tuple[LotRow, StoredLot]]:
+        """A lot, to be read."""
+        with Store(self.folder) as store:
+            yield _find(store, lot_id)
+
+    @contextmanager
+    def writing(self) -> Iterator[Store]:
+        """The store. The block's changes are on the disk, all or none, when it ends."""
+        with self._writing, Store(self.folder) as store, store.transaction():
+            yield store
+
+    @contextmanager
+    def changing(self, lot_id: int, *, even_finished: bool = False) -> Iterator[Trays]:
+        """A lot, to be changed. Its outcome is then noted for the list of lots."""
+        with self.writing() as store:
+            row, lot = _find(store, lot_id)
+            _check_open(row, even_finished)
+            yield Trays(row, lot, self.grader)
+            info = lot.info()
+            result = judge_lot(lot.fruit(), lot.standard(), info.variety, info.terms)
+            outcome = result.verdict and result.verdict.outcome.value
+            notes = {"outcome": outcome, "revision": info.details.get("revision", 0) + 1}
+            lot.update(replace(info, details=info.details | notes))
+            [row] = store.lots(lot_id)
+        self._results[lot_id] = row, result
+
+    def result(self, row: LotRow, lot: StoredLot) -> Lot:
+        """The verdict on a lot. It is worked out again only when the lot has changed."""
+        known, result = self._results.get(row.id, (None, None))
+        if result is None or known != row:
+            result = judge_lot(lot.fruit(), lot.standard(), row.info.variety, row.info.terms)
+            self._results[row.id] = row, result
+        return result
+
+    def provenance(self, standard: Standard, variety: str | None) -> dict[str, Any]:
+        """The grader's, with a lot's own standard and variety."""
+        own = {"variety": variety, "standard": standard.name, "standard_sha256": standard.sha256}
+        return self.grader.provenance | own
+
+    def receive(
+        self, lot_id: int, content: bytes, file_name: str, tray: int | None, replaces: str | None
+    ) -> tuple[Tray, str, bool]:
+        """Grade and store a photo. Returns its tray, its name, and whether it was a repeat."""
+        sha256 = hashlib.sha256(content).hexdigest()
+        with self.reading(lot_id) as (row, lot):
+            if stored := photo_with(lot, sha256):
+                return *stored, True
+            _check_open(row, even_finished=False)
+        seen = self._look(content, file_name, sha256)
+        with self.changing(lot_id) as trays:
+            # The first try may have ended while this one was being graded.
+            if stored := photo_with(trays.lot, sha256):
+                return *stored, True
+            self._note_other_models(trays.lot)
+            return *trays.add_photo(seen, tray, replaces), False
+
+    def _look(self, content: bytes, file_name: str, sha256: str) -> Seen:
+        with self._looking:
+            photo = read_photo(content)
+            if not (views := self.grader.views(photo)):
+                raise PhotoError(NO_APPLE)
+            blobs = {records.PHOTO: pack_photo(photo), records.VIEWS: pack_views(views)}
+            if picture := tray_picture(photo, views):
+                blobs[TRAY_PICTURE] = picture
+        width, height = photo.size_wh
+        record = TrayPhoto(
+            name="", file_name=file_name, sha256=sha256, received=now(), width=width, height=height
+        )
+        return Seen(record, blobs)
+
+    def _note_other_models(self, lot: StoredLot) -> None:
+        """A lot may go on after a restart with other models or settings; its report says so."""
+        info = lot.info()
+        present = self.provenance(lot.standard(), info.variety)
+        other = {k: str(value) for k, value in present.items() if value != info.provenance.get(k)}
+        if other:
+            later = info.provenance.get(_LATER, {}) | other
+            lot.update(replace(info, provenance=info.provenance | {_LATER: later}))
+
+
+def _find(store: Store, lot_id: int) -> tuple[LotRow, StoredLot]:
+    if (lot := store.lot(lot_id)) is None:
+        raise NotFound(f"there is no lot {lot_id}")
+    return store.lots(lot_id)[0], lot
+
+
+def _check_open(row: LotRow, even_finished: bool) -> None:
+    if row.info.source != records.SOURCE:
+        raise Locked(f"this lot was made by `pomograde {row.info.source}`, and is only shown here")
+    if row.finished and not even_finished:
+        raise Locked("this lot is finished; reopen it to change it")

@@ -1,0 +1,11 @@
+"""The refusals that the API tells apart from plain bad input."""
+
+from pomograde.core.errors import PomogradeError
+
+
+class NotFound(PomogradeError):
+    """There is no such lot, tray, photo or apple."""
+
+
+class Locked(PomogradeError):
+    """The lot is finished, or was not made at the station."""

@@ -1,0 +1,48 @@
+"""A lot's corrected marks as training labels: photos with LabelMe files beside them."""
+
+import io
+import json
+import zipfile
+from typing import IO, Any
+
+import numpy as np
+from PIL import Image
+
+from pomograde.reports.export import labelme
+from pomograde.station import records
+from pomograde.station.corrections import Corrections
+from pomograde.station.errors import NotFound
+from pomograde.station.trays import views_of
+from pomograde.store import StoredLot
+
+
+def write_labels(lot: StoredLot, file: IO[bytes]) -> None:
+    """Write a ZIP archive with a folder for each tray that has corrected marks.
+
+    Only the corrected views are labelled: the other apples would teach the network its own answers.
+    A class that was overridden says nothing about pixels, so it gives no label.
+    """
+    corrections = Corrections(records.read_log(lot))
+    with zipfile.ZipFile(file, "w") as archive:
+        for tray in records.read_trays(lot):
+            ids = [place.view_id for one in tray.fruit if one.verdict for place in one.places]
+            for photo in tray.photos:
+                chosen = [i for i in ids if i.photo == photo.name and corrections.of_marks(i)]
+                if not chosen or not (jpeg := lot.blob(records.PHOTO, photo.name)):
+                    continue
+                views = views_of(lot, [photo.name])
+                document = labelme([corrections.corrected(one, views[one]) for one in chosen])
+                _fit(document, *Image.open(io.BytesIO(jpeg)).size)
+                path = f"lot-{lot.id}-tray-{tray.number}/{photo.name}"
+                archive.writestr(path, jpeg)
+                archive.writestr(path.removesuffix("jpg") + "json", json.dumps(document))
+        if not archive.namelist():
+            raise NotFound("no mark of this lot has been struck or named, so there are no labels")
+
+
+def _fit(document: dict[str, Any], width: int, height: int) -> None:
+    """Scale a document to the copy of its photo that was kept."""
+    zoom = np.array([width / document["imageWidth"], height / document["imageHeight"]])
+    for shape in document["shapes"]:
+        shape["points"] = (shape["points"] * zoom).round(1).tolist()
+    document.update(imageWidth=width, imageHeight=height)

@@ -1,0 +1,160 @@
+"""What the station keeps in the store besides the fruit: trays, photos and the log."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from pomograde.core.verdict import Verdict
+from pomograde.station.errors import NotFound
+from pomograde.store import StoredLot
+
+SOURCE = "station"
+TRAY, PHOTO, VIEWS = "station tray", "station photo", "station views"
+"""Kinds of blob: a `Tray` under its number; a JPEG and its packed views under the photo's name."""
+_LOG = "station log"
+
+Text = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")
+]
+Points = list[tuple[float, float]]
+
+
+class Model(BaseModel):
+    """A record whose docstrings reach the OpenAPI page, and that refuses a misspelt field."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True, extra="forbid")
+
+
+class ViewId(NamedTuple):
+    """One apple in one photo. Corrections hold on to these, as they never change."""
+
+    photo: str
+    place: int
+
+
+class Advice(Model):
+    """Something that is wrong with a photo."""
+
+    cause: str
+    """`blurred`, `glare`, `clipped`, `hidden`, `tiny`, `dark`, `bright`, `no-mat`,
+    `approximate-scale` or `other-tray`."""
+    problem: str
+    remedy: str
+    retake: bool = True
+    """False for a hint that does not call for another photo."""
+
+
+class TrayPhoto(Model):
+    """One photo of a tray."""
+
+    name: str
+    """Given by the station, and never used again in the lot."""
+    file_name: str
+    """What the sender called it. It is only ever shown."""
+    sha256: str
+    """Of the file as it was sent."""
+    received: str
+    width: int
+    height: int
+    """Of the upright photo at full size, which all coordinates refer to."""
+    advice: list[Advice] = Field(default_factory=list)
+
+
+class Place(Model):
+    """Where an apple lies in one photo."""
+
+    photo: str
+    place: int
+    """Its position, from 0, in the photo's reading order."""
+    box: tuple[float, float, float]
+    """Left, top and side of a square around it."""
+    outline: Points
+
+    @property
+    def view_id(self) -> ViewId:
+        """The view that this is the place of."""
+        return ViewId(self.photo, self.place)
+
+
+class Member(Model):
+    """One apple of a tray."""
+
+    number: int
+    """It stays the same when photos are added."""
+    fruit: str
+    """Its name in the lot."""
+    places: list[Place]
+    measured: Verdict
+    """The verdict from the photos alone."""
+    verdict: Verdict | None
+    """The verdict that counts, with corrections; null if it was struck as no apple."""
+    corrected: bool
+
+
+class Tray(Model):
+    """Some apples, and the photos that show them."""
+
+    format: Literal[1] = 1
+    number: int
+    photos_received: int = 0
+    """Removed ones included."""
+    photos: list[TrayPhoto] = Field(default_factory=list)
+    fruit: list[Member] = Field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        """The name of its item in the store."""
+        return f"tray {self.number}"
+
+
+class Entry(Model):
+    """One line of a lot's log, which is only ever added to."""
+
+    time: str = ""
+    action: Literal["class", "mark", "photo", "lot"]
+    text: str
+    by: str = ""
+    note: str = ""
+    fruit: str | None = None
+    views: list[ViewId] = Field(default_factory=list)
+    """The views that it is about, as pairs of photo and place."""
+    mark: int | None = None
+    value: str | None = None
+    """The class or the kind of mark that was set; null where a correction was taken back."""
+    decayed: bool = False
+    measured: Verdict | None = None
+    """The verdict from the photos alone."""
+    before: Verdict | None = None
+    """The verdict from the photos and the marks as they were corrected by then."""
+
+
+def read_trays(lot: StoredLot) -> list[Tray]:
+    """All trays, those whose photos were removed included, by number."""
+    return [read_tray(lot, number) for number in sorted(map(int, lot.blob_sizes(TRAY)))]
+
+
+def read_tray(lot: StoredLot, number: int) -> Tray:
+    """One tray."""
+    if (record := lot.blob(TRAY, str(number))) is None:
+        raise NotFound(f"the lot has no tray {number}")
+    return Tray.model_validate_json(record)
+
+
+def find_member(lot: StoredLot, fruit: str) -> tuple[Tray, Member]:
+    """The apple with a name such as ``tray 3#5``, and its tray."""
+    record = lot.blob(TRAY, fruit.removeprefix("tray ").partition("#")[0])
+    tray = Tray.model_validate_json(record) if record else Tray(number=0)
+    for member in tray.fruit:
+        if member.fruit == fruit:
+            return tray, member
+    raise NotFound(f"the lot has no apple {fruit!r}")
+
+
+def read_log(lot: StoredLot) -> list[Entry]:
+    """The log, oldest first."""
+    return [Entry(**event.data, time=event.time) for event in lot.events(_LOG)]
+
+
+def write_log(lot: StoredLot, entry: Entry) -> None:
+    """Add a line to the log."""
+    lot.log(_LOG, entry.model_dump(mode="json", exclude={"time"}))

@@ -1,0 +1,60 @@
+// The buttons under the thumb, and the state of the photos that they send.
+import { url } from "./api.js";
+import { filePicker, h, icon, iconButton, sentence } from "./dom.js";
+import { forget, jobsOf, retry } from "./uploads.js";
+import { isOpen, plural } from "./words.js";
+
+const CAMERA = { capture: "environment" };
+
+export const retakeButton = (view, selector, id) =>
+  filePicker(selector, { id, ...CAMERA }, (files) => view.send(files, { replaces: view.photo.name }),
+    icon("camera"), "Retake");
+
+export function dock(view) {
+  const { lot, tray, photo } = view;
+  if (!isOpen(lot)) {
+    const href = url(`${view.path}/files/report.html`);
+    return h("footer.dock", null,
+      lot.source === "station" && h("button", { onclick: () => view.change("PATCH", "", { finished: false }) }, "Reopen"),
+      h("a.button.primary", { href, target: "_blank" }, icon("print"), "Report"));
+  }
+  // While a photo is on its way, it is not yet known which tray is "this" one.
+  const busy = jobsOf(lot).some((job) => job.state !== "refused");
+  if (photo && photo.name === view.doubted && !busy) {
+    const noMat = view.noMat || photo.advice.some((one) => one.cause === "no-mat");
+    return h("footer.dock", null,
+      h("button", { onclick: () => view.set({ doubted: null, noMat }) }, "Keep it"),
+      retakeButton(view, ".primary", "retake"));
+  }
+  const newTrays = (files) => view.send(files);
+  return h("footer.dock", null,
+    filePicker(".square", { id: "choose", multiple: true, "aria-label": "Choose photos of new trays" }, newTrays, icon("files")),
+    tray && !view.filter &&
+      filePicker("", { id: "turned", multiple: true, disabled: busy, ...CAMERA },
+        (files) => view.send(files, { tray: tray.number }),
+        icon("turn"), h("span", null, "Turned", h("small", null, `tray ${tray.number} again`))),
+    filePicker(".primary", { id: "new-tray", multiple: true, ...CAMERA }, newTrays,
+      icon("camera"), tray ? "New tray" : "Photograph a tray"));
+}
+
+export function progress(view) {
+  const jobs = jobsOf(view.lot);
+  const pending = jobs.filter((job) => job.state !== "refused");
+  const photos = plural(pending.length, "photo");
+  return [
+    jobs.filter((job) => job.state === "refused").map(refusal),
+    pending.length > 0 &&
+      h("div.notice.busy", null,
+        h("i.spinner"),
+        pending[0].state === "offline"
+          ? h("p", null, h("b", null, "No connection. "), `Keep this page open: it goes on trying to send ${photos}.`)
+          : h("p", null, `Grading ${photos}…`)),
+  ];
+}
+
+const refusal = (job) =>
+  h("div.notice.warning", null,
+    icon("warn"),
+    h("p", null, h("b", null, `${job.file.name} was not added. `), sentence(job.message)),
+    job.canRetry && h("button", { onclick: () => retry(job) }, "Try again"),
+    iconButton("close", "Dismiss", () => forget(job)));

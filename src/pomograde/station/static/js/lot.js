@@ -1,0 +1,122 @@
+// A lot's page. It holds the state that its parts draw, and keeps it up to date.
+import { call, get, url } from "./api.js";
+import { openApple } from "./apple.js";
+import { dock, progress } from "./camera.js";
+import { fill, h, icon, toast, topBar } from "./dom.js";
+import { fruitList } from "./fruit.js";
+import { downloads, logCard, packOut, tolerances, verdictCard } from "./summary.js";
+import { trayCard } from "./tray.js";
+import { send, uploads } from "./uploads.js";
+import { dotted, isOpen, lotTitle } from "./words.js";
+
+const POLL_MS = 3000;
+
+class LotView {
+  tray = null;
+  photoName = null;
+  /** The photo whose retake is waiting for a yes or a no. */
+  doubted = null;
+  /** Whether the inspector has chosen to go on without the mat. */
+  noMat = false;
+  /** The class whose apples are listed in place of the trays. */
+  filter = null;
+  logOpen = false;
+  parts = {
+    top: h("div.sticky"),
+    verdict: h("div.verdict-place", { role: "status" }),
+    progress: h("div", { "aria-live": "polite" }),
+    work: h("div"),
+    summary: h("aside"),
+    dock: h("div"),
+  };
+
+  constructor(lot, signal) {
+    Object.assign(this, { lot, signal, path: `/lots/${lot.id}` });
+  }
+
+  get photo() {
+    const photos = this.tray?.photos ?? [];
+    return photos.find((photo) => photo.name === this.photoName) ?? photos.at(-1);
+  }
+
+  draw() {
+    const { lot, parts } = this;
+    const claim = lot.claimed && `claimed ${lot.titles[lot.claimed] ?? lot.claimed}`;
+    fill(parts.top,
+      topBar(lotTitle(lot), dotted(lot.grower && lot.name, lot.variety, claim) || lot.standard_title, "#/",
+        isOpen(lot) && h("a.button.plain.square", { href: `#${this.path}/edit`, "aria-label": "Change the lot's terms" }, icon("pen"))));
+    fill(parts.verdict, verdictCard(this));
+    fill(parts.work, this.filter || lot.source !== "station" ? fruitList(this) : trayCard(this));
+    fill(parts.summary, packOut(this), tolerances(lot), downloads(this), logCard(this));
+    this.drawUploads();
+  }
+
+  drawUploads() {
+    fill(this.parts.progress, progress(this));
+    fill(this.parts.dock, dock(this));
+  }
+
+  /** Change the state and draw it. */
+  set(changes) {
+    Object.assign(this, changes).draw();
+  }
+
+  /** Take a newer state of the lot, and show the tray wished for or else the last one. */
+  async update(lot, wish = this.tray?.number) {
+    const line = lot.trays.find((tray) => tray.number === wish) ?? lot.trays.at(-1);
+    const tray = line ? await get(`${this.path}/trays/${line.number}`) : null;
+    if (lot.revision >= this.lot.revision) this.set({ lot, tray });
+  }
+
+  async change(method, path, body) {
+    const answer = await call(method, url(this.path + path), body);
+    await this.update(answer.lot ?? answer);
+  }
+
+  stored({ lot, tray, photo, advice, duplicate }) {
+    if (lot.id !== this.lot.id) return;
+    if (duplicate) toast(`this photo is in tray ${tray.number} already, and counts once`);
+    const retake = advice.some((one) => one.retake && !(this.noMat && one.cause === "no-mat"));
+    this.set({ lot, tray, photoName: photo, doubted: retake ? photo : null, filter: null });
+    scrollTo(0, 0);
+  }
+
+  send(files, target) {
+    send(this.lot, files, target);
+    scrollTo(0, 0);
+  }
+
+  open(names, index) {
+    return openApple(this, names, index);
+  }
+
+  /** Show what other devices add. A lost connection matters only once something is sent. */
+  async poll() {
+    while (!this.signal.aborted) {
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      if (document.hidden || this.signal.aborted) continue;
+      await get(this.path)
+        .then((lot) => lot.revision > this.lot.revision && this.update(lot))
+        .catch(() => {});
+    }
+  }
+}
+
+export async function lotPage(signal, id) {
+  const view = new LotView(await get(`/lots/${id}`), signal);
+  await view.update(view.lot);
+  uploads.addEventListener("change", () => view.drawUploads(), { signal });
+  uploads.addEventListener("stored", (event) => view.stored(event.detail), { signal });
+  if (view.lot.source === "station") view.poll();
+
+  const { top, verdict, progress, work, summary, dock } = view.parts;
+  const main = h("main.lot", null, verdict, h("div.work", null, progress, work), summary);
+  const dragging = (on) => main.classList.toggle("dropping", on && isOpen(view.lot));
+  addEventListener("dragover", (event) => dragging(event.dataTransfer.types.includes("Files")), { signal });
+  addEventListener("dragleave", (event) => event.relatedTarget || dragging(false), { signal });
+  addEventListener("drop", (event) => {
+    dragging(false);
+    if (isOpen(view.lot)) view.send([...event.dataTransfer.files]);
+  }, { signal });
+  return [top, main, dock];
+}

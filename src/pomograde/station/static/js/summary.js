@@ -1,0 +1,112 @@
+// What is said of the whole lot: verdict, classes, tolerances, downloads and log.
+import { get, url } from "./api.js";
+import { fill, h, icon } from "./dom.js";
+import { OUTCOMES, clock, dotted, isOpen, number, percent, plural, tone } from "./words.js";
+
+export function verdictCard(view) {
+  const { lot } = view;
+  const { verdict, headline, classes, provisional } = lot.result;
+  if (!verdict) return null;
+  const { outcome, more } = verdict;
+  const word = {
+    more: more && `Look at ${number(more)} more`,
+    review: "Settle the doubtful apples",
+    pass: provisional && "Pass, provisionally",
+  }[outcome];
+  async function settle() {
+    const queue = await get(`${view.path}/fruit`, { grade: "review", limit: 1000 });
+    if (queue.length) await view.open(queue.map((one) => one.fruit));
+  }
+  return h(`section.verdict.${outcome}`, null,
+    h("span.stamp", null, icon(OUTCOMES[outcome].icon)),
+    h("div", null, h("h2", null, word || OUTCOMES[outcome].word), h("p", null, headline)),
+    isOpen(lot) && classes.review > 0 &&
+      h("button.review", { onclick: settle }, `Settle ${plural(classes.review, "apple")}`, icon("next")));
+}
+
+export function packOut(view) {
+  const { lot } = view;
+  const { classes, count, causes } = lot.result;
+  const show = (filter) => {
+    view.set({ filter: filter === view.filter ? null : filter });
+    scrollTo(0, 0);
+  };
+  const bar = ([grade, n]) =>
+    h("button.bar", { id: `class-${grade}`, disabled: !n, "aria-pressed": String(grade === view.filter), onclick: () => show(grade) },
+      h("span", null, lot.titles[grade]),
+      h("span.track", null, h(`i.${tone(lot, grade)}`, { style: { width: percent(n / count, 1) } })),
+      h("b", null, number(n)),
+      h("small", null, percent(n / count)));
+  const commonest = Object.entries(causes).map(([cause, n]) => `${cause} ${number(n)}`);
+  return count > 0 &&
+    h("section.card.padded", null,
+      h("h2", null, plural(count, "apple")),
+      h("div", null, Object.entries(classes).map(bar)),
+      commonest.length > 0 && h("p.soft", null, `Causes: ${commonest.join(", ")}`));
+}
+
+export function tolerances({ result: { verdict, notes }, titles, standard_title }) {
+  const words = { pass: "kept", fail: "broken", more: "not yet sure", review: "in doubt" };
+  const row = (check) =>
+    h("li", null,
+      h("span.words", null,
+        h("b", null, check.what),
+        h("small", null, dotted(
+          `${number(check.count)} of ${number(check.sample)}`,
+          check.in_doubt && `${number(check.in_doubt)} in doubt`,
+          `${check.allowed ? percent(check.allowed, 1) : "none"} allowed`))),
+      h(`span.tag.${check.outcome}`, null, icon(OUTCOMES[check.outcome].icon), words[check.outcome]));
+  return verdict &&
+    h("section.card.padded", null,
+      h("h2", null, `Tolerances for ${titles[verdict.grade]}`),
+      h("ul.checks", null, verdict.checks.map(row)),
+      [...notes, standard_title].map((note) => h("p.soft", null, note)));
+}
+
+export function downloads(view) {
+  const { lot, path } = view;
+  const file = (name) => url(`${path}/files/${name}`);
+  const print = () => {
+    const report = open(file("report.html"));
+    report?.addEventListener("load", () => report.print());
+  };
+  // A lot without labels is answered with a message, which a plain link would show as JSON.
+  const labels = async (event) => {
+    event.preventDefault();
+    const response = await fetch(event.currentTarget.href);
+    if (!response.ok) throw new Error((await response.json()).detail);
+    const href = URL.createObjectURL(await response.blob());
+    h("a", { href, download: `lot-${lot.id}-labels.zip` }).click();
+  };
+  return lot.result.count > 0 &&
+    h("section.card.padded", null,
+      h("div.buttons", null,
+        h("button", { onclick: print }, icon("print"), "Print report"),
+        h("a.button", { href: file("results.xlsx") }, icon("download"), "Workbook")),
+      isOpen(lot) &&
+        h("button", { onclick: () => view.change("PATCH", "", { finished: true }) }, icon("lock"), "Finish the lot"),
+      h("p.links", null,
+        h("a", { href: file("report.html"), target: "_blank" }, "View report"),
+        h("a", { href: file("fruit.csv") }, "fruit.csv"),
+        lot.source === "station" && h("a", { href: url(`${path}/labels.zip`), onclick: labels }, "Training labels")));
+}
+
+export const logLine = (lot, entry, named) =>
+  h("li", null,
+    named && entry.fruit && h("b", null, `${entry.fruit}: `),
+    entry.text,
+    entry.note && h("q", null, entry.note),
+    h("small", null, dotted(clock(entry.time), entry.by, entry.measured && `measured ${lot.titles[entry.measured.grade]}`)));
+
+export function logCard(view) {
+  const { lot } = view;
+  const list = h("ul.log");
+  async function ontoggle({ target }) {
+    view.logOpen = target.open;
+    if (!target.open) return;
+    const log = (await get(`${view.path}/log`)).reverse();
+    fill(list, log.map((entry) => logLine(lot, entry, true)), !log.length && h("li", null, "Nothing has been changed."));
+  }
+  return lot.source === "station" && lot.revision > 0 &&
+    h("details.card", { open: view.logOpen, ontoggle }, h("summary", { id: "log" }, "Log of corrections"), list);
+}

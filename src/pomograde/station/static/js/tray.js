@@ -1,0 +1,106 @@
+// One tray: its photo with a pin on each apple, what is wrong with the photo, and the apples.
+import { photoUrl } from "./api.js";
+import { retakeButton } from "./camera.js";
+import { h, icon, iconButton, s } from "./dom.js";
+import { appleRow } from "./fruit.js";
+import { cutOut, gradeOf, isOpen, plural, short, titleOf, tone } from "./words.js";
+
+export function trayCard(view) {
+  const { lot, tray, photo } = view;
+  if (!photo) return firstSteps(lot);
+  const open = (member) => view.open(tray.fruit.map((one) => one.fruit), tray.fruit.indexOf(member));
+  const row = (member) => {
+    const place = placeIn(member, photo) ?? member.places[0];
+    const itsPhoto = tray.photos.find((one) => one.name === place.photo);
+    const picture = cutOut(photoUrl(lot, itsPhoto), itsPhoto, place);
+    return appleRow(lot, member, member.number, picture, () => open(member));
+  };
+  return [
+    trayTabs(view),
+    adviceNotice(view),
+    h("section.card.tray", null,
+      picture(lot, tray, photo, open),
+      photoTabs(view),
+      h("ul.rows.apples", null, tray.fruit.map(row))),
+  ];
+}
+
+const placeIn = (member, photo) => member.places.find((place) => place.photo === photo.name);
+
+function trayTabs(view) {
+  const tab = ({ number, review }) =>
+    h("button.chip", {
+      id: `tray-${number}`,
+      "aria-pressed": String(number === view.tray.number),
+      onclick: () => view.update(view.lot, number),
+    }, `Tray ${number}`, review > 0 && h("span.dot.review", { title: `${review} to review` }, "?"));
+  const tabs = h("nav.chips", { "aria-label": "Trays" }, view.lot.trays.map(tab));
+  requestAnimationFrame(() => {
+    const chosen = tabs.querySelector("[aria-pressed=true]");
+    if (chosen) tabs.scrollLeft = chosen.offsetLeft - tabs.clientWidth / 2;
+  });
+  return view.lot.trays.length > 1 && tabs;
+}
+
+function adviceNotice(view) {
+  const { advice, name } = view.photo;
+  if (!advice.length) return null;
+  const asked = name === view.doubted;
+  return h(`div.notice.advice${asked ? ".warning" : ""}`, { role: asked && "alert" },
+    icon("warn"),
+    h("div", null,
+      asked && h("h2", null, "Retake this photo"),
+      advice.map((one) => h("p", null, h("b", null, one.problem), " ", one.remedy))),
+    !asked && isOpen(view.lot) && advice.some((one) => one.retake) && retakeButton(view, "", "retake-later"));
+}
+
+function picture(lot, tray, photo, open) {
+  const shown = tray.fruit.map((member) => [member, placeIn(member, photo)]).filter(([, place]) => place);
+  const outline = ([member, place]) =>
+    s(`polygon.is-${tone(lot, gradeOf(member))}`, { points: place.outline.join(" "), onclick: () => open(member) });
+  // A pin sits on the apple's lower edge, where it hides least.
+  const pin = ([member, { box: [left, top, side] }]) =>
+    h(`button.pin.${tone(lot, gradeOf(member))}`, {
+      "aria-label": `Apple ${member.number}: ${titleOf(lot, gradeOf(member))}`,
+      onclick: () => open(member),
+      style: {
+        left: `clamp(24px, ${(100 * (left + side / 2)) / photo.width}%, 100% - 24px)`,
+        top: `min(${(100 * (top + 0.84 * side)) / photo.height}%, 100% - 14px)`,
+      },
+    }, h("b", null, member.number), h("span", null, short(gradeOf(member))));
+  const ratio = photo.width / photo.height;
+  return h("div.stage", null,
+    h(`div.photo${shown.length > 12 ? ".crowded" : ""}`, { style: { aspectRatio: ratio, maxWidth: `calc(56vh * ${ratio})` } },
+      h("img", { src: photoUrl(lot, photo), alt: `Tray ${tray.number}, with ${plural(shown.length, "apple")}` }),
+      s("svg", { viewBox: `0 0 ${photo.width} ${photo.height}`, "aria-hidden": "true" }, shown.map(outline)),
+      shown.map(pin)));
+}
+
+function photoTabs(view) {
+  const { lot, tray, photo } = view;
+  const tab = (one, index) =>
+    h("button.chip", {
+      id: one.name,
+      title: one.file_name,
+      "aria-pressed": String(one === photo),
+      onclick: () => view.set({ photoName: one.name }),
+    }, `Photo ${index + 1}`, one.advice.some((advice) => advice.retake) && icon("warn"));
+  const remove = () =>
+    confirm("Delete this photo? The log will say so.") && view.change("DELETE", `/photos/${photo.name}`);
+  return h("div.tools", null,
+    h("h2", null, `Tray ${tray.number}`),
+    h("div.chips", null, tray.photos.length > 1 ? tray.photos.map(tab) : h("small", null, "One side seen")),
+    isOpen(lot) && iconButton("bin", "Delete this photo", remove));
+}
+
+const firstSteps = (lot) =>
+  h("section.card.empty", null,
+    icon("camera"),
+    h("h2", null, isOpen(lot) ? "Photograph the first tray" : "This lot has no photos"),
+    isOpen(lot) && [
+      h("ol", null,
+        h("li", null, "Take apples at random from all over the lot."),
+        h("li", null, "Lay them on ", h("a", { href: "#/connect" }, "the mat"), ", and photograph them from above."),
+        h("li", null, "Turn each in its place, and tap Turned.")),
+      h("p.soft.mouse", null, "Or drop photos anywhere on this page."),
+    ]);
