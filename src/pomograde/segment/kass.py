@@ -17,8 +17,8 @@ from pomograde.core.view import Outline
 CONVERGED = "converged"
 ITERATION_LIMIT = "iteration limit"
 
-_SAMPLES = 33
-_ACROSS = np.linspace(-1, 1, _SAMPLES, dtype=np.float32)
+SAMPLES = 33
+_ACROSS = np.linspace(-1, 1, SAMPLES, dtype=np.float32)
 """Where each normal is sampled, in units of the band's reach; outwards is positive."""
 _MOMENTS = np.stack([np.ones_like(_ACROSS), _ACROSS], axis=1)
 _SEARCH_WIDTHS = (1.0, 0.5, 0.3, 0.2, 0.12)

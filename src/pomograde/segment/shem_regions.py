@@ -17,26 +17,30 @@ from pomograde.segment.shem_skin import Skin
 _MIN_AREA_PX = 4
 _MAX_HOLE_SHARE = 0.35
 _AROUND_PX = 7
+_REDDISH = np.array([[0, 1, 0], [0, 1, -0.55]], np.float32)
+"""Both rows are positive for hues under 61°."""
 _MAX_CAVITY_SHARE = 0.1
 _LOG_ODDS = np.array(
     [
-        (-5.6, -1.8),  # Constant
-        (3.3, -2.1),  # Median sharpness of the border
-        (-0.6, 2.4),  # Sharpness of the border's sharpest fifth
-        (-3.5, -4.5),  # Share of the border that is the fruit's rim
-        (-1.3, -3.6),  # Redder than the ground, shading apart
-        (-0.3, 0.3),  # Less yellow than the ground, shading apart
-        (-3.0, -2.4),  # Red rather than brown
-        (2.8, 3.4),  # Rough inside
-        (-3.1, 0.9),  # Browning of the worst pixel
-        (-1.5, -1.5),  # Ragged or thin
-        (-0.4, -1.0),  # Size
-        (0.8, 0.7),  # Size times sharpness
-        (0.1, -1.0),  # A speck
-        (0.7, 1.3),  # Uneven skin around it, as in a cavity's funnel
+        (-1.5, -0.8),  # Constant
+        (3.2, -1.9),  # Median sharpness of the border
+        (-0.1, 2.7),  # Sharpness of the border's sharpest fifth
+        (-4.5, -4.4),  # Share of the border that is the fruit's rim
+        (-1.9, -4.1),  # Redder than the ground, shading apart
+        (-0.1, 0.3),  # Less yellow than the ground, shading apart
+        (-2.4, -1.1),  # Red rather than brown
+        (2.8, 3.5),  # Rough inside
+        (-3.4, 0.8),  # Browning of the worst pixel
+        (-0.8, -0.9),  # Ragged or thin
+        (-0.8, -1.2),  # Size
+        (0.9, 0.8),  # Size times sharpness
+        (0.3, -0.8),  # A speck
+        (-0.3, 1.0),  # Uneven skin around it, as in a cavity's funnel
         (0.6, 1.4),  # Reaches in from the rim, as a stalk does
-        (-0.5, -0.9),  # Hue of the ground colour
-        (2.6, 0.5),  # The skin's threshold
+        (-1.0, -1.2),  # Hue of the ground colour
+        (4.3, 0.8),  # The skin's threshold
+        (-1.0, -0.7),  # Red skin elsewhere on the fruit
+        (0.3, 0.4),  # That, times how much redder it is
     ]
 ).T
 """Of a defect, and of a cavity, against sound skin: the weights of a region's `_traits`.
@@ -70,8 +74,11 @@ def suspect_regions(lab: Floats, skin: Skin, judged: Bytes) -> list[Region]:
     slope = cv2.magnitude(*(cv2.Sobel(skin.browning, -1, x, 1 - x, scale=1 / 8) for x in (0, 1)))
     interior = cv2.erode(judged, None)
     clear = cv2.subtract(interior, cv2.dilate(suspect, None))
+    reddish = cv2.inRange(cv2.transform(lab, _REDDISH), (5 / skin.gain, 0), (200, 200)) & judged
     judged_px = cv2.countNonZero(judged)
-    traits = np.array([_traits(*patch, lab, skin, slope, interior, clear) for patch in patches])
+    traits = np.array(
+        [_traits(*patch, lab, skin, slope, interior, clear, reddish) for patch in patches]
+    )
     odds = np.exp(traits @ _LOG_ODDS.T).tolist()
     regions = []
     for (box, mask, _), rim_share, (defect, cavity) in zip(
@@ -124,6 +131,7 @@ def _traits(
     slope: Floats,
     interior: Bytes,
     clear: Bytes,
+    reddish: Bytes,
 ) -> list[float]:
     """What `_LOG_ODDS` weighs, in its order."""
     x, y = border_xy.T
@@ -136,6 +144,8 @@ def _traits(
     to_lit = (ground_l + 16) / (lightness + 16)
     area_px = cv2.countNonZero(mask)
     size = math.log(area_px / 100)
+    redder = min((a * to_lit - ground_a) * skin.gain / 20, 2.5)
+    red_elsewhere = math.log1p((cv2.countNonZero(reddish) - cv2.countNonZero(reddish[box])) / 100)
     on_rim, middle = len(slopes) < len(x), (len(lab) - 1) / 2
     around = tuple(slice(max(0, side.start - _AROUND_PX), side.stop + _AROUND_PX) for side in box)
     return [
@@ -143,7 +153,7 @@ def _traits(
         sharpness,
         best_sharpness,
         1 - len(slopes) / len(x),
-        min((a * to_lit - ground_a) * skin.gain / 20, 2.5),
+        redder,
         (ground_b - b * to_lit) * skin.gain / 20,
         min(max((a - 0.7 * b) * skin.gain / 10, 0), 3),
         math.log1p(cv2.mean(slope[box], mask)[0]),
@@ -156,4 +166,6 @@ def _traits(
         min(float(np.ptp(np.hypot(x - middle, y - middle))) / area_px**0.5, 2.5) if on_rim else 0,
         skin.ground_hue_deg / 30,
         math.log(skin.threshold / 30),
+        red_elsewhere,
+        red_elsewhere * max(redder, 0),
     ]

@@ -20,9 +20,10 @@ _MIN_GROUND_SHARE = 0.08
 _GROUND_COLOUR_REACH = 11
 _SHADING_DIP_L = 10
 _SHADING_RIDGE = np.diag([1e-3, 1, 1, 1, 1, 1]).astype(np.float32)
+_RIM_ALLOWANCE = 10
 _LEVEL = 2
 """The width of a level in the histogram of browning."""
-_THRESHOLDS = np.arange(16.0, 45.0)
+_THRESHOLDS = np.arange(14.0, 45.0)
 _SOUND_SIGMAS = 5
 _UNEVEN_SKIN_FLOOR = 24.0
 
@@ -65,6 +66,7 @@ def compare_with_ground(lab: Floats, fruit: Bytes) -> Skin:
     sound[0] += ground @ _BROWNING
     browning = cv2.transform(lab, _BROWNING[None] * gain)
     browning -= (sound * gain).dot(terms).reshape(size, size)
+    browning -= _slant_allowance(size)
     mixture = _two_classes(browning[_GRID].ravel()[on_fruit].clip(-10, 90) / _LEVEL)
     return Skin(ground, gain, browning, _threshold(mixture))
 
@@ -107,7 +109,7 @@ def _fit_shading(colours: Floats, ground: Floats, terms: Floats) -> Floats:
 
 
 def _threshold(mixture: Mixture) -> float:
-    """Where the browner class takes over, within `_THRESHOLDS`.
+    """A level past where the browner class takes over, within `_THRESHOLDS`.
 
     A mixture splits even sound skin, so the threshold also stays well clear of the sound class.
     """
@@ -115,7 +117,7 @@ def _threshold(mixture: Mixture) -> float:
     below = np.count_nonzero(mixture.classify(_THRESHOLDS / _LEVEL) == sound)
     clear = _LEVEL * (mixture.means[sound] + _SOUND_SIGMAS * mixture.variances[sound] ** 0.5)
     crossing = float(_THRESHOLDS[min(below, len(_THRESHOLDS) - 1)])
-    return max(crossing, min(clear, _UNEVEN_SKIN_FLOOR))
+    return max(crossing + _LEVEL, min(clear, _UNEVEN_SKIN_FLOOR))
 
 
 @cache
@@ -127,3 +129,10 @@ def _quadratic_terms(size: int) -> Floats:
 @cache
 def _grid_terms(size: int) -> Floats:
     return _quadratic_terms(size).T.reshape(size, size, 6)[_GRID].reshape(-1, 6)
+
+
+@cache
+def _slant_allowance(size: int) -> Floats:
+    """Skin darkens faster than a quadratic towards the rim, at 0.88 of a crop's half side."""
+    _, _, _, xx, _, yy = _quadratic_terms(size)
+    return (_RIM_ALLOWANCE * ((xx + yy) / 0.88**2) ** 2).reshape(size, size)

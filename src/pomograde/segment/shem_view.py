@@ -21,7 +21,7 @@ _RIM_KERNEL = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 11))
 _MIN_JUDGED_PX = 400
 _GROUND_HUES_DEG = (72, 160)
 _MIN_GROUND_CHROMA = 12
-_MAX_BLUSH_SHARE = 0.15
+_MAX_BLUSH_SHARE = 0.12
 _MAX_RED_SHARE = 0.3
 _POSSIBLE, _SURE = 0.4, 0.7
 """A region that is only possibly a defect is marked too, so that the verdict can ask for review."""
@@ -56,7 +56,6 @@ def label_skin(
     if not _is_green_or_yellow(skin):
         return labels, None
     regions = suspect_regions(lab, skin, judged)
-    # Stem and calyx are on opposite sides, so a view shows one of them at most.
     cavity = max(regions, key=lambda region: region.cavity, default=None)
     if cavity is not None and cavity.cavity < 0.5:
         cavity = None
@@ -64,7 +63,7 @@ def label_skin(
     browned_rim = (labels > judged) & (skin.browning > _RIM_THRESHOLD_SHARE * skin.threshold)
     marks = []
     for region in regions:
-        if region is not cavity and (confidence := _confidence(region, cavity)) >= _POSSIBLE:
+        if (confidence := _confidence(region, cavity)) >= _POSSIBLE:
             pixels = _pixels(region, browned_rim.view(np.uint8))
             defects[pixels] = 1 + (confidence >= _SURE)
             marks.append(Mark(Label.OTHER_BLEMISH, pixels, confidence))
@@ -72,15 +71,16 @@ def label_skin(
         return labels, None
 
     labels[(cv2.inRange(rgb, *_GLARE_RGB) & judged).view(bool)] = Label.COVERED
-    if cavity is not None:
-        labels[cavity.box][cavity.mask.view(bool)] = Label.CAVITY
+    for region in regions:
+        if region.cavity >= 0.5:
+            labels[region.box][region.mask.view(bool)] = Label.CAVITY
     labels[defects > 0] = Label.OTHER_BLEMISH
     return labels, tuple(marks)
 
 
 def _confidence(region: Region, cavity: Region | None) -> float:
-    """A region far from the view's cavity cannot be one as well."""
-    if cavity is None:
+    """Stem and calyx are opposite, so away from the rim a view has room for one cavity only."""
+    if cavity is None or region.on_rim:
         return region.defect
     gap_px = max(
         max(ours.start - its.stop, its.start - ours.stop)

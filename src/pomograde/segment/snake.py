@@ -6,7 +6,7 @@ import numpy as np
 from pomograde.core.arrays import Floats
 from pomograde.core.photo import Photo
 from pomograde.core.view import Outline
-from pomograde.segment.kass import Band, Weights, image_energy, relax
+from pomograde.segment.kass import SAMPLES, Band, Weights, image_energy, relax
 
 POINTS = 96
 NO_EDGE = "no edge found"
@@ -20,11 +20,16 @@ _MIN_REACH_PX = 3
 _LOG = np.log(np.arange(256, dtype=np.float32) + 30)
 _OPPONENT = np.array([[0.18, 0.18, 0.18], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
 _MIN_CONTRAST = 0.05
-_FRUIT_OUTSIDE_COST = 1.2
+_REGION_WEIGHT = 2.0
+_UNLIKE_SHARE = 0.15
+"""A sample is half fruit when it differs from the background by this share of the contrast."""
 _EDGE_SAMPLES = 3
+_JUST_INSIDE, _JUST_OUTSIDE = (
+    np.clip(np.arange(SAMPLES) + shift, 0, SAMPLES - 1) for shift in (-_EDGE_SAMPLES, _EDGE_SAMPLES)
+)
 
 
-def refine_outline(photo: Photo, start: Outline, reach: float = 0.14) -> Outline:
+def refine_outline(photo: Photo, start: Outline, reach: float = 0.18) -> Outline:
     """Move `start` on to the fruit's edge, looking up to `reach` of the radius to either side.
 
     Where the photo shows no edge, as between a dark lesion and a dark background, stiffness and
@@ -38,10 +43,10 @@ def refine_outline(photo: Photo, start: Outline, reach: float = 0.14) -> Outline
     if contrast < _MIN_CONTRAST:
         outline = Outline(band.points_xy, NO_EDGE, 0)
     else:
-        # Beyond the true edge lies background. Beyond a lesion's border lies more fruit.
-        beyond = unlike[:, _EDGE_SAMPLES:]
+        # The true edge has fruit inside and background outside. A lesion's border has more fruit.
+        fruitlike = unlike / (unlike + contrast * _UNLIKE_SHARE)
         energy = image_energy(samples, _WEIGHTS)
-        energy[:, :-_EDGE_SAMPLES] += _FRUIT_OUTSIDE_COST * beyond / (beyond + contrast / 4)
+        energy += _REGION_WEIGHT * (fruitlike[:, _JUST_OUTSIDE] - fruitlike[:, _JUST_INSIDE])
         outline = relax(band, energy, _WEIGHTS, _TOLERANCE_RADII * radius_px, _MAX_ITERATIONS)
     inside = np.minimum(np.maximum(outline.points_xy, -0.5), np.subtract(photo.size_wh, 0.5))
     return Outline(inside, outline.stop, outline.iterations)
