@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pomograde.core.errors import PomogradeError
 
@@ -140,7 +141,7 @@ def _is_heading(cell: str, name: str) -> bool:
     return _column_name(cell) == name
 
 
-def _reader(text: str, delimiter: str) -> "csv.Reader":
+def _reader(text: str, delimiter: str) -> Any:
     return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
 
 

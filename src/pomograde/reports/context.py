@@ -35,7 +35,7 @@ class Context:
 
 
 def _flat(values: Mapping[str, Any]) -> dict[str, str]:
-    lines = {}
+    lines: dict[str, str] = {}
     for name, value in values.items():
         if isinstance(value, Mapping):
             lines |= _flat({f"{name}.{inner}": text for inner, text in value.items()})

@@ -48,7 +48,7 @@ def _enlarged(view: View, low_xy: Bytes, high_xy: Bytes) -> Bytes:
         flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(crop, to_crop, size_wh, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
-    grown = cv2.dilate(view.labels, None)
+    grown = cv2.dilate(view.labels, np.ones((3, 3), np.uint8))
     labels = sample(np.where(view.labels > 0, view.labels, grown))
     inside = np.zeros_like(labels)
     points = np.rint((view.outline.points_xy - low_xy) * 2**_FRACTION_BITS).astype(np.int32)

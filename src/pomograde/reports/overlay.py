@@ -58,7 +58,7 @@ def _ring_marks(canvas: Bytes, labels: Bytes, width: int) -> None:
 
 
 def _ring(canvas: Bytes, mask: Bytes, rgb: tuple[int, int, int], width: int) -> None:
-    rings = _borders(cv2.dilate(mask, None), len(canvas) / len(mask))
+    rings = _borders(cv2.dilate(mask, np.ones((3, 3), np.uint8)), len(canvas) / len(mask))
     _draw(canvas, rings, _DEFECT_EDGE, width + 1, crisp=True)
     _draw(canvas, rings, rgb, width)
 

@@ -90,7 +90,7 @@ def lone_surface(picture: FruitPicture, apple: Apple) -> bytes:
     It costs four times as much as the overlay, so it is made late, for the fruit that needs it.
     """
     [(image, jpeg)] = picture.views
-    rgb = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
+    rgb = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB))
     x, y, longest = np.array(picture.place) * len(rgb)
     radii = np.frombuffer(picture.radii, np.uint8) * (longest / 255)
     outline = Outline((x, y) + RAYS_XY * radii[:, None])
