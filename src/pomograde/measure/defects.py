@@ -7,7 +7,7 @@ import numpy as np
 
 from pomograde.core.apple import Defect
 from pomograde.core.arrays import Floats
-from pomograde.core.labels import DEFECTS, Label
+from pomograde.core.labels import Label
 from pomograde.measure.coverage import LEAST_FACING, Coverage, trusted
 from pomograde.measure.globe import Globe
 from pomograde.measure.matching import could_be_same, gather, worth
@@ -91,7 +91,7 @@ def _votes_against(
     votes = np.zeros((len(groups), len(patch.members)))
     for place, member in enumerate(patch.members):
         if trust[member]:
-            globe, local = globes[member], centres @ patch.rotations[place].T
+            globe, local = globes[member], (centres @ patch.rotations[place].T).astype(np.float32)
             labels = globe.labels_at(globe.to_pixels(local))
             sound = (labels == Label.SOUND.value) | (labels == Label.CAVITY.value)
             votes[:, place] = _vote(globe.facing(local[:, 2])) * sound
@@ -143,7 +143,7 @@ def _defect(finding: _Finding, size: Size) -> Defect:
     # Each piece of a mark that a view broke up has only its share of that view's vote.
     votes *= [min(2 * s.area / best.area, 1) for s in sightings]
     agreed = votes * [s.mark.confidence for s in sightings] + 1e-9
-    kind = max(DEFECTS, key=lambda kind: agreed @ [s.mark.kind == kind for s in sightings])
+    kind = Label(np.bincount([s.mark.kind for s in sightings], agreed).argmax())
     probabilities = None
     if all(named := [s.mark.kind_probabilities for s in sightings]):
         probabilities = tuple((agreed @ np.array(named) / agreed.sum()).tolist())

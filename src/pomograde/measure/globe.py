@@ -36,7 +36,7 @@ class Globe:
     radius_px: float
     """Of the circle with the ellipse's area."""
     rim: Floats
-    """The outline's radius over the ellipse's, less 1, at equal angles from -pi to pi."""
+    """The outline's radius over the ellipse's, less 1, at equal angles from 0 to 2 pi."""
     nearness: float
     """The fruit's radius over its distance from the camera."""
 
@@ -53,20 +53,18 @@ class Globe:
             xx + yy + 2 * root
         )
         x, y = ((points_xy - centre_xy) @ cv2.invert(stretch)[1]).T
-        angle = np.arctan2(y, x)
+        angle = np.arctan2(y, x) % (2 * pi)
         order = angle.argsort()
         rim = np.interp(_RIM_ANGLES, angle[order], np.hypot(x, y)[order] - 1).astype(np.float32)
         return cls(view, centre_xy, stretch, sqrt(root), rim, _nearness(view))
 
     def to_pixels(self, directions: Floats) -> Floats:
-        """Where directions (n, 3) on the near side lie in the crop, as (n, 2) float32."""
-        x, y, z = directions.astype(np.float32, copy=False).T
+        """Where float32 directions (n, 3) on the near side lie in the crop, as (n, 2)."""
+        x, y, z = directions.T
         gain = sqrt(1 - self.nearness**2) / (1 - self.nearness * z)
         gain *= 1 + self._rim_at(x, y) * (1 - z * z)
-        (xx, xy), (_, yy) = self.stretch
-        x, y = x * gain, y * gain
-        centre_x, centre_y = self.centre_xy
-        return np.stack([xx * x + xy * y + centre_x, xy * x + yy * y + centre_y], axis=-1)
+        rows = self.stretch @ (directions.T[:2] * gain) + self.centre_xy[:, None]
+        return cv2.transpose(rows)
 
     def to_directions(self, points_xy: Floats) -> Floats:
         """The inverse of `to_pixels`. Points beyond the outline go to the rim."""
@@ -78,7 +76,7 @@ class Globe:
         flat = 1 - k * k
         z = (squared * k + flat * np.sqrt(1 - squared)) / (flat + squared * k * k)
         across = np.sqrt(np.maximum(1 - z * z, 0)) / reach
-        return np.stack([x * across, y * across, z], axis=-1)
+        return np.array([x * across, y * across, z]).T
 
     def facing(self, z: Floats) -> Floats:
         """The cosine between the skin's normal and the line of sight; negative on the far side."""
@@ -95,11 +93,11 @@ class Globe:
         return sample(self.view.labels, points_xy, cv2.INTER_NEAREST)
 
     def _rim_at(self, x: Floats, y: Floats) -> Floats:
-        steps = (np.arctan2(y, x) + pi) * ((len(_RIM_ANGLES) - 1) / (2 * pi)) + 0.5
+        steps = cv2.phase(x[None], y[None])[0] * ((len(_RIM_ANGLES) - 1) / (2 * pi)) + 0.5
         return self.rim.take(steps.astype(np.intp))
 
 
-_RIM_ANGLES = np.linspace(-pi, pi, 129)
+_RIM_ANGLES = np.linspace(0, 2 * pi, 129)
 
 
 def sample(picture: Floats, points_xy: Floats, how: int = cv2.INTER_LINEAR) -> Floats:

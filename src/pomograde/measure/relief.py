@@ -88,10 +88,10 @@ def fit_reliefs(globes: Sequence[Globe], patches: Sequence[Patch]) -> dict[int, 
 
 def _terms(directions: Floats) -> Floats:
     """The polynomial's terms (..., terms) at directions (..., 3)."""
-    powers = np.ones((*directions.shape, _POWERS.max() + 1))
-    powers[..., 1:] = directions[..., None]
-    powers = powers.cumprod(axis=-1)
-    return powers[..., 0, _POWERS[0]] * powers[..., 1, _POWERS[1]] * powers[..., 2, _POWERS[2]]
+    first = np.ascontiguousarray(directions.T, np.float32)
+    second = first * first
+    powers = np.array([np.ones_like(first), first, second, second * first, second * second])
+    return (powers[_POWERS[0], 0] * powers[_POWERS[1], 1] * powers[_POWERS[2], 2]).T
 
 
 def _ridge(design: Floats, target: Floats, weight: float) -> Floats:

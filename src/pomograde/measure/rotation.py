@@ -37,11 +37,13 @@ class Matcher:
         self.patterns = skin_patterns(globes)
         texture = np.ascontiguousarray(self.patterns.blurred[..., :2]).view(np.complex64)
         lenses = texture.reshape(len(globes), -1).take(_search_pixels(), axis=1).view(np.float32)
+        lenses /= np.sqrt(np.einsum("...i,...i->...", lenses, lenses)[..., None] + 1e-6)
         self._lenses = lenses
         axes = [globe.view.pose.axis_xyz if globe.view.pose else (0, 0, 0) for globe in globes]
-        self._axes = np.einsum("tsij,vj->vtsi", _to_midway(), np.array(axes, np.float32))
+        self._axes = (np.array(axes, np.float32) @ _to_midway().reshape(-1, 3).T).reshape(
+            len(globes), _TILTS, _SPINS, 3
+        )
         self._posed = [globe.view.pose is not None for globe in globes]
-        self._gains = 1 / np.sqrt(np.einsum("...i,...i->...", lenses, lenses) + 1e-6)
 
     def search(self, pairs: Ints) -> Floats:
         """How well each pair matches at every tilt, first spin and second spin."""
@@ -51,8 +53,7 @@ class Matcher:
             a, b = self._lenses[first], self._lenses[second].swapaxes(1, 2)
             half = _SEARCH_POINTS
             product = a[..., :half] @ b[:, half:] + a[..., half:] @ b[:, :half]
-            gains = self._gains[first] * _worth()[:, None]
-            merit[index] = product * gains[:, :, None] * self._gains[second][:, None]
+            merit[index] = product * _worth()[:, None, None]
             if self._posed[first] and self._posed[second]:
                 # Either way round, since the two ends are easily confused in a view of the cheek.
                 seen_back = (self._axes[second] * np.float32([-1, -1, 1])).swapaxes(1, 2)
@@ -138,7 +139,8 @@ def _stacked(directions: Floats) -> Floats:
 
 def _read(stack: Floats, points_xy: Floats) -> Floats:
     """The stack's values as (pairs, channels, n)."""
-    return cv2.remap(stack, points_xy, None, cv2.INTER_LINEAR).swapaxes(1, 2)  # type: ignore[call-overload]
+    values = cv2.remap(stack, points_xy, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    return np.array(cv2.split(values)).swapaxes(0, 1)
 
 
 def _solver(stack: Floats, points_xy: Floats, points: Floats) -> Floats:

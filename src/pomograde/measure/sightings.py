@@ -11,7 +11,7 @@ from pomograde.core.labels import DEFECTS, Label
 from pomograde.core.view import Mark, View
 from pomograde.measure.relief import Relief
 
-_MOST_POINTS = 400
+_MOST_POINTS = 160
 _SLENDER = 4.5
 """Length squared over area from which a mark is elongated: an ellipse of 3.5 to 1."""
 _RUSSET = DEFECTS.index(Label.RUSSET)
@@ -48,7 +48,7 @@ def sight(relief: Relief, mark: Mark, place: int, diameter_px: float) -> Sightin
     pixel = view.window.side_px / len(view.labels) / diameter_px
     rows, columns = mark.pixels_yx
     step = len(rows) // _MOST_POINTS + 1
-    points_xy = np.column_stack([columns[::step], rows[::step]])
+    points_xy = np.array([columns[step // 2 :: step], rows[step // 2 :: step]], np.float32).T
     local = globe.to_directions(points_xy)
     areas = relief.skin_per_pixel(points_xy, local) * (pixel**2 * len(rows) / len(local))
     area = float(areas.sum())

@@ -59,7 +59,7 @@ def equatorial_width(points_xy: Floats, pose: Pose | None) -> float:
     if pose is not None:
         x, y, _ = pose.axis_xyz
         square = np.array([-y, x]) / (hypot(x, y) or 1)
-        calipers = np.vstack([square, calipers[np.abs(calipers @ (x, y)) <= _OFF_EQUATOR]])
+        calipers = np.concatenate([[square], calipers[np.abs(calipers @ (x, y)) <= _OFF_EQUATOR]])
     reach = calipers @ points_xy.T
     return float((reach.max(axis=1) - reach.min(axis=1)).max())
 
