@@ -67,15 +67,14 @@ def equatorial_width(points_xy: Floats, pose: Pose | None) -> float:
 def equatorial_diameter(widths: Sequence[float], poses: Sequence[Pose | None]) -> float:
     """The greatest equatorial diameter of a fruit from the `equatorial_width` of its views.
 
-    A pole view shows it whole, so those are averaged. Any other view shows one diameter of the
-    equator, and the widest comes nearest. Without a pose the median is taken, because the greatest
-    width of a cheek may be its diagonal.
+    A pole view shows it whole, and the wider cheeks nearly so; these are averaged. Without a pole
+    each view shows one diameter of the equator, and the widest comes nearest. Without a pose the
+    median is taken, because the greatest width of a cheek may be its diagonal.
     """
-    posed = [(width, pose.kind) for width, pose in zip(widths, poses, strict=True) if pose]
-    if poles := [width for width, kind in posed if kind in _POLES]:
-        return fmean(poles)
-    if posed:
-        ordered = sorted(width for width, _ in posed)
+    ordered = sorted(width for width, pose in zip(widths, poses, strict=True) if pose)
+    if any(pose and pose.kind in _POLES for pose in poses):
+        return fmean(ordered[len(ordered) // 3 :])
+    if ordered:
         # Among many views the very widest is the one with the worst outline.
         return ordered[-1 - len(ordered) // 8]
     return median(widths)
