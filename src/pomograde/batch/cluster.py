@@ -1,5 +1,6 @@
 """Workers on a Dask cluster. They get paths, read the photos themselves, and return items."""
 
+import logging
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -41,7 +42,13 @@ class Cluster:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._client.close(timeout=CONNECT_S)
+        # Closing a client that has lost its scheduler logs a traceback, which tells nothing new.
+        logger = logging.getLogger("distributed.client")
+        logger.disabled = self._client.status != "running"
+        try:
+            self._client.close(timeout=CONNECT_S)
+        finally:
+            logger.disabled = False
 
     def check(self, photo_path: str) -> None:
         """Refuse a cluster whose present workers lack pomograde, or cannot see this photo."""

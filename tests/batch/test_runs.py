@@ -1,0 +1,211 @@
+"""Whole runs in this process: reruns, masks, weights, regrading, the library and the command."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+from pycocotools.coco import COCO
+from typer.testing import CliRunner
+
+from pomograde.batch import work
+from pomograde.batch.library import grade
+from pomograde.batch.regrade import regrade
+from pomograde.batch.run import Batch, Request
+from pomograde.cli.main import app
+from pomograde.core.errors import PomogradeError
+from pomograde.grader import Settings
+from pomograde.grading.lot import LotTerms
+
+THREE = {"a.jpg": "sound", "sub/a.jpg": "rotten", "tray.JPG": "tray"}
+NAMES = ["a.jpg", "sub/a.jpg", "tray.JPG#1", "tray.JPG#2"]
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def run(photos, out, settings=None, **request):
+    settings = Settings(**{"method": "shem"} | (settings or {}))
+    return Batch(Request(paths=[photos], settings=settings, **request), out).run(out)
+
+
+def masks(out):
+    return sorted(path.relative_to(out / "masks").as_posix() for path in out.rglob("*.png"))
+
+
+def test_the_command_grades_what_it_can_and_says_what_it_cannot(lay_out, out, help_with):
+    photos = lay_out(THREE | {"table.jpg": "empty"})
+    (photos / "cut.jpg").write_bytes((photos / "a.jpg").read_bytes()[:1500])
+    result = CliRunner().invoke(app, ["grade", str(photos), "--out", str(out), "--masks"])
+    assert result.exit_code == 1, result.output
+    assert "table.jpg: no apple found" in result.output
+    assert str(out / "report.html") in result.output
+    assert help_with.column(out, "fruit.csv", "fruit") == NAMES
+    assert help_with.column(out, "errors.csv", "image") == ["cut.jpg", "table.jpg"]
+    assert masks(out) == ["a.jpg.png", "sub/a.jpg.png", "tray.JPG.png"]
+    with Image.open(out / "masks/a.jpg.png") as mask:
+        assert (mask.size, mask.getpixel((0, 0)), mask.getpixel((200, 150))) == ((400, 300), 0, 1)
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, pomograde.cli.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "cv2", "pydantic", "onnxruntime", "PIL", "rich"} & set(loaded)
+
+
+def test_a_group_is_one_tray_even_if_one_photo_is_bad(lay_out):
+    photos = lay_out({"t/1.jpg": "tray", "t/2.jpg": "tray", "t/3.jpg": "empty", "u/1.jpg": "sound"})
+    results = grade(photos, group="folder", method="shem", keep_views=True)
+    counts = {one.apple.fruit: (len(one.apple.views), len(one.views)) for one in results.fruit}
+    assert counts == {"t#1": (2, 2), "t#2": (2, 2), "u": (1, 1)}
+    assert results.errors == [("t/3.jpg", "no apple found")]
+
+
+def test_the_library_gives_the_same_with_a_store_or_workers(lay_out, out):
+    photos = lay_out(THREE)
+    results = [grade(str(photos)), grade([photos], out), grade(photos, workers=2)]
+    plain, stored, pooled = ([(one.apple, one.verdict) for one in r.fruit] for r in results)
+    assert [apple.fruit for apple, _ in plain] == NAMES
+    assert plain == stored == pooled
+
+
+def test_a_rerun_follows_every_change_to_the_photos(lay_out, apples, out, tmp_path, help_with):
+    photos = lay_out(THREE | {"gone.jpg": "sound"})
+    size = max(apples.sound.stat().st_size, apples.rotten.stat().st_size)
+    (photos / "a.jpg").write_bytes(apples.sound.read_bytes().ljust(size, b"\0"))
+    run(photos, out, masks=True)
+    assert run(photos, out, masks=True).reused_photos == 4
+
+    before = (photos / "a.jpg").stat()
+    (photos / "a.jpg").write_bytes(apples.rotten.read_bytes().ljust(size, b"\0"))
+    os.utime(photos / "a.jpg", ns=(before.st_atime_ns, before.st_mtime_ns))
+    (photos / "gone.jpg").unlink()
+    lay_out({"0 new.jpg": "sound"})
+    (out / "masks/tray.JPG.png").unlink()
+    assert run(photos, out, masks=True).reused_photos == 2
+    run(photos, fresh := tmp_path / "fresh", masks=True)
+    assert (help_with.tables(out), masks(out)) == (help_with.tables(fresh), masks(fresh))
+    assert (out / "masks/a.jpg.png").read_bytes() == (fresh / "masks/a.jpg.png").read_bytes()
+
+
+def test_other_settings_are_graded_afresh_and_the_earlier_results_kept(lay_out, out, help_with):
+    photos, spec = lay_out(THREE), out.with_name("shop.toml")
+    run(photos, out, masks=True)
+    first = help_with.tables(out)
+    assert run(photos, out, {"mm_per_px": 0.5}).reused_photos == 0
+    assert (help_with.tables(out) != first, masks(out)) == (True, [])
+    for title in ("before", "after"):
+        spec.write_text(f'extends = "eu"\ntitle = "{title}"')
+        assert run(photos, out, {"standard": str(spec)}).reused_photos == 0
+    assert run(photos, out).reused_photos == 3
+    assert (help_with.tables(out), len(masks(out))) == (first, 3)
+
+
+def test_masks_asked_for_later_are_made(lay_out):
+    photos = lay_out(THREE)
+    run(photos, out := photos / "results")
+    assert (run(photos, out, masks=True).reused_photos, len(masks(out))) == (0, 3)
+    assert run(photos, out).lot.count == 4
+
+
+@pytest.mark.parametrize("name", ["fruit.csv", "masks/a.jpg.png", "notes.txt", "masks/mine.png"])
+def test_the_users_own_files_in_the_output_folder_are_safe(lay_out, out, name):
+    (out / name).parent.mkdir(parents=True)
+    (out / name).write_text("mine")
+    photos = lay_out({"a.jpg": "sound"})
+    if name == "fruit.csv":
+        with pytest.raises(PomogradeError, match="was not written by pomograde"):
+            run(photos, out, masks=True)
+    else:
+        assert run(photos, out, masks=True).kept_files == ((name,) if "a.jpg" in name else ())
+        run(photos, out, {"mm_per_px": 0.5})
+    assert (out / name).read_text() == "mine"
+
+
+def test_exported_labels_lead_to_their_photos_and_corrections_are_kept(lay_out, out):
+    photos = lay_out(THREE)
+    run(photos, out, export="coco")
+    run(photos, out, export="labelme")
+    coco = COCO(out / "coco.json")
+    found = [(out / image["file_name"]).resolve() for image in coco.imgs.values()]
+    assert found == [photos / name for name in THREE]
+    assert len(coco.getAnnIds(catIds=coco.getCatIds(["apple"]))) == 4
+    corrected = out / "labelme/sub/a.jpg.json"
+    labels = json.loads(corrected.read_text())
+    assert (corrected.parent / labels["imagePath"]).samefile(photos / "sub/a.jpg")
+
+    corrected.write_text(json.dumps(labels | {"shapes": []}))
+    assert run(photos, out).kept_files == ("labelme/sub/a.jpg.json",)
+    run(photos, out, {"mm_per_px": 0.5})
+    assert list((out / "labelme").rglob("*.json")) == [corrected]
+    assert json.loads(corrected.read_text())["shapes"] == []
+
+
+@pytest.mark.parametrize(
+    ("request_", "message"),
+    [
+        ({"workers": 2, "cluster": "unused"}, "not both"),
+        ({"workers": 0}, "at least 1"),
+        ({"terms": LotTerms(claimed="III")}, "no class 'III'"),
+        ({"settings": {"variety": "Galla"}}, "Gala"),
+    ],
+)
+def test_a_wrong_request_writes_nothing(apples, out, request_, message):
+    with pytest.raises(PomogradeError, match=message):
+        run(apples.sound, out, **request_)
+    assert not out.exists()
+
+
+def test_a_fault_on_one_photo_spares_the_others(lay_out, monkeypatch):
+    read_photo = work.read_photo
+    monkeypatch.setattr(
+        work, "read_photo", lambda path, name: 1 / 0 if name == "a.jpg" else read_photo(path, name)
+    )
+    results = grade(lay_out(THREE), method="shem")
+    assert [one.apple.fruit for one in results.fruit] == NAMES[1:]
+    assert "ZeroDivisionError" in dict(results.errors)["a.jpg"]
+
+
+def test_weights_are_joined_and_strays_named_on_a_rerun_too(lay_out, out, help_with):
+    photos, weights = lay_out(THREE), out.with_name("weights.csv")
+    weights.write_text("fruit;weight_g\na.jpg;40,5\ntypo;150\n")
+    for _ in range(2):
+        assert run(photos, out, weights=weights).unmatched_weights == ("typo",)
+        assert help_with.column(out, "fruit.csv", "class")[0] == "reject"
+    weights.write_text("fruit;weight_g\na.jpg;160\n")
+    run(photos, out, weights=weights)
+    assert help_with.column(out, "fruit.csv", "class")[0] != "reject"
+
+
+def test_regrading_without_the_photos_equals_grading(lay_out, out, tmp_path, help_with):
+    photos = lay_out(THREE | {"table.jpg": "empty"})
+    run(photos, direct := tmp_path / "direct", {"standard": "usda", "variety": "Granny Smith"})
+    run(photos, out, terms=LotTerms(name="Lot 7", claimed="I"))
+    before = help_with.tables(out)
+    shutil.rmtree(photos)
+    arguments = ["regrade", str(out), "--standard", "usda", "--variety", "Granny Smith"]
+    result = CliRunner().invoke(app, arguments)
+    assert result.exit_code == 0, result.output
+    assert help_with.tables(out / "regraded-usda") == help_with.tables(direct) != before
+    record = json.loads((out / "regraded-usda/lot.json").read_text())
+    assert (record["provenance"]["standard"], "Lot 7" in str(record)) == ("usda", True)
+    assert help_with.tables(regrade(out).out) == help_with.tables(out) == before
+    with pytest.raises(PomogradeError, match="holds graded results"):
+        regrade(out, out, standard="usda")
+    with pytest.raises(PomogradeError, match=r"1: .*, eu, 4 fruit Lot 7"):
+        regrade(out, lot_id=5)
+
+
+def test_half_a_lot_is_not_regraded(lay_out, out):
+    def stop(done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        grade(lay_out(THREE), out, method="shem", progress=stop)
+    with pytest.raises(PomogradeError, match="cut short"):
+        regrade(out)
