@@ -14,7 +14,7 @@ import numpy as np
 from pomograde.core.arrays import Bytes, Floats
 from pomograde.segment.shem_skin import Skin
 
-_MIN_AREA_PX = 4
+_MIN_BORDER_PX = 4
 _MAX_HOLE_SHARE = 0.35
 _AROUND_PX = 7
 _REDDISH = np.array([[0, 1, 0], [0, 1, -0.55]], np.float32)
@@ -22,23 +22,23 @@ _REDDISH = np.array([[0, 1, 0], [0, 1, -0.55]], np.float32)
 _MAX_CAVITY_SHARE = 0.1
 _LOG_ODDS = np.array(
     [
-        (-1.5, -0.8),  # Constant
-        (3.2, -1.9),  # Median sharpness of the border
-        (-0.1, 2.7),  # Sharpness of the border's sharpest fifth
-        (-4.5, -4.4),  # Share of the border that is the fruit's rim
-        (-1.9, -4.1),  # Redder than the ground, shading apart
-        (-0.1, 0.3),  # Less yellow than the ground, shading apart
-        (-2.4, -1.1),  # Red rather than brown
-        (2.8, 3.5),  # Rough inside
-        (-3.4, 0.8),  # Browning of the worst pixel
-        (-0.8, -0.9),  # Ragged or thin
-        (-0.8, -1.2),  # Size
-        (0.9, 0.8),  # Size times sharpness
-        (0.3, -0.8),  # A speck
-        (-0.3, 1.0),  # Uneven skin around it, as in a cavity's funnel
-        (0.6, 1.4),  # Reaches in from the rim, as a stalk does
-        (-1.0, -1.2),  # Hue of the ground colour
-        (4.3, 0.8),  # The skin's threshold
+        (-2.6, -1.6),  # Constant
+        (3.3, -1.9),  # Median sharpness of the border
+        (-0.1, 2.8),  # Sharpness of the border's sharpest fifth
+        (-4.7, -4.8),  # Share of the border that is the fruit's rim
+        (-1.8, -3.9),  # Redder than the ground, shading apart
+        (-0.2, 0.3),  # Less yellow than the ground, shading apart
+        (-2.4, -1.2),  # Red rather than brown
+        (2.9, 3.7),  # Rough inside
+        (-3.4, 0.7),  # Browning of the worst pixel
+        (-0.7, -0.6),  # Ragged or thin
+        (-0.8, -1.3),  # Size
+        (1.0, 0.8),  # Size times sharpness
+        (0.7, -0.6),  # A speck
+        (-0.1, 1.2),  # Uneven skin around it, as in a cavity's funnel
+        (0.6, 1.3),  # Reaches in from the rim, as a stalk does
+        (-1.0, -1.3),  # Hue of the ground colour
+        (3.7, 0.2),  # The skin's threshold
         (-1.0, -0.7),  # Red skin elsewhere on the fruit
         (0.3, 0.4),  # That, times how much redder it is
     ]
@@ -57,6 +57,7 @@ class Region:
     box: tuple[slice, slice]
     mask: Bytes
     """1 on the region's pixels within `box`."""
+    area_px: int
     on_rim: bool
     defect: float
     """The probability that it is a defect."""
@@ -66,7 +67,8 @@ class Region:
 
 def suspect_regions(lab: Floats, skin: Skin, judged: Bytes) -> list[Region]:
     """The regions above the skin's threshold within the 0/1 mask `judged`."""
-    smooth = cv2.GaussianBlur(skin.browning, (3, 3), 0)
+    # The blur takes out lenticels; the minimum keeps it from widening a dark lesion.
+    smooth = np.minimum(cv2.GaussianBlur(skin.browning, (3, 3), 0), skin.browning)
     suspect = (smooth > skin.threshold).view(np.uint8) & judged
     patches = _patches(suspect)
     if not patches:
@@ -84,10 +86,10 @@ def suspect_regions(lab: Floats, skin: Skin, judged: Bytes) -> list[Region]:
     for (box, mask, _), rim_share, (defect, cavity) in zip(
         patches, traits[:, _RIM_SHARE], odds, strict=True
     ):
-        if cv2.countNonZero(mask) > _MAX_CAVITY_SHARE * judged_px:
+        if (area_px := cv2.countNonZero(mask)) > _MAX_CAVITY_SHARE * judged_px:
             cavity = 0.0
         total = 1 + defect + cavity
-        regions.append(Region(box, mask, rim_share > 0, defect / total, cavity / total))
+        regions.append(Region(box, mask, area_px, bool(rim_share), defect / total, cavity / total))
     return regions
 
 
@@ -111,7 +113,7 @@ def _patches(suspect: Bytes) -> list[tuple[tuple[slice, slice], Bytes, Floats]]:
     for index in sorted(borders, key=lambda index: -areas[index]):
         rings = borders[index]
         x, y = rings[0][0, 0]
-        if len(rings[0]) < _MIN_AREA_PX or taken[y, x]:  # An island in a filled hole is taken.
+        if len(rings[0]) < _MIN_BORDER_PX or taken[y, x]:  # An island in a filled hole is taken.
             continue
         left, top, width, height = cv2.boundingRect(rings[0])
         box = (slice(top, top + height), slice(left, left + width))

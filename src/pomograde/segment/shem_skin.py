@@ -23,7 +23,7 @@ _SHADING_RIDGE = np.diag([1e-3, 1, 1, 1, 1, 1]).astype(np.float32)
 _RIM_ALLOWANCE = 10
 _LEVEL = 2
 """The width of a level in the histogram of browning."""
-_THRESHOLDS = np.arange(14.0, 45.0)
+_THRESHOLDS = np.arange(16.0, 47.0)
 _SOUND_SIGMAS = 5
 _UNEVEN_SKIN_FLOOR = 24.0
 
@@ -109,7 +109,7 @@ def _fit_shading(colours: Floats, ground: Floats, terms: Floats) -> Floats:
 
 
 def _threshold(mixture: Mixture) -> float:
-    """A level past where the browner class takes over, within `_THRESHOLDS`.
+    """Where the browner class takes over, within `_THRESHOLDS`.
 
     A mixture splits even sound skin, so the threshold also stays well clear of the sound class.
     """
@@ -117,7 +117,7 @@ def _threshold(mixture: Mixture) -> float:
     below = np.count_nonzero(mixture.classify(_THRESHOLDS / _LEVEL) == sound)
     clear = _LEVEL * (mixture.means[sound] + _SOUND_SIGMAS * mixture.variances[sound] ** 0.5)
     crossing = float(_THRESHOLDS[min(below, len(_THRESHOLDS) - 1)])
-    return max(crossing + _LEVEL, min(clear, _UNEVEN_SKIN_FLOOR))
+    return max(crossing, min(clear, _UNEVEN_SKIN_FLOOR))
 
 
 @cache

@@ -23,9 +23,10 @@ _GROUND_HUES_DEG = (72, 160)
 _MIN_GROUND_CHROMA = 12
 _MAX_BLUSH_SHARE = 0.12
 _MAX_RED_SHARE = 0.3
+_MAX_SUSPECT_SHARE = 0.9
+"""Beyond this, what was taken for ground colour may be only the green of a red fruit's cavity."""
 _POSSIBLE, _SURE = 0.4, 0.7
 """A region that is only possibly a defect is marked too, so that the verdict can ask for review."""
-_RIM_THRESHOLD_SHARE = 0.6
 _GLARE_RGB = ((240, 240, 235), (255, 255, 255))
 
 
@@ -49,32 +50,35 @@ def label_skin(
     labels = window.fill(outline_xy, SIZE)
     centre = outline_xy.mean(axis=0)
     judged = window.fill(centre + (outline_xy - centre) * _JUDGED_RADIUS, SIZE)
-    if cv2.countNonZero(judged) < _MIN_JUDGED_PX:
+    if (judged_px := cv2.countNonZero(judged)) < _MIN_JUDGED_PX:
         return labels, None
     lab = rgb_to_lab(rgb)
     skin = compare_with_ground(lab, judged)
     if not _is_green_or_yellow(skin):
         return labels, None
     regions = suspect_regions(lab, skin, judged)
+    if sum(region.area_px for region in regions) > _MAX_SUSPECT_SHARE * judged_px:
+        return labels, None
     cavity = max(regions, key=lambda region: region.cavity, default=None)
     if cavity is not None and cavity.cavity < 0.5:
         cavity = None
-    defects = np.zeros_like(labels)
-    browned_rim = (labels > judged) & (skin.browning > _RIM_THRESHOLD_SHARE * skin.threshold)
+    lesions = np.zeros(labels.shape, bool)
+    browned_rim = (labels > judged) & (skin.browning > skin.threshold)
     marks = []
     for region in regions:
         if (confidence := _confidence(region, cavity)) >= _POSSIBLE:
             pixels = _pixels(region, browned_rim.view(np.uint8))
-            defects[pixels] = 1 + (confidence >= _SURE)
+            lesions[pixels] = confidence >= _SURE
             marks.append(Mark(Label.OTHER_BLEMISH, pixels, confidence))
-    if _is_blushed(lab, skin, judged, defects == 2):
+    if _is_blushed(lab, skin, judged, lesions):
         return labels, None
 
     labels[(cv2.inRange(rgb, *_GLARE_RGB) & judged).view(bool)] = Label.COVERED
     for region in regions:
         if region.cavity >= 0.5:
             labels[region.box][region.mask.view(bool)] = Label.CAVITY
-    labels[defects > 0] = Label.OTHER_BLEMISH
+    for mark in marks:
+        labels[mark.pixels_yx] = mark.kind
     return labels, tuple(marks)
 
 
