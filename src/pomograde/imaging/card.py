@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pomograde.core.arrays import Bytes, Floats
-from pomograde.imaging.correction import CARD_RGB, Correction, fit_correction
+from pomograde.imaging.correction import Correction, card_rgb, fit_correction
 
 _MIN_SQUARES = 12
 _MAX_SEEDS = 12
@@ -105,7 +105,7 @@ def _placings(rgb: Bytes, to_picture: Floats, cells: Floats) -> Iterator[Floats]
     cards = windows.reshape(-1, 4, 24)
     patches = cards[cards[:, 3].sum(axis=1) >= _MIN_SQUARES, :3]
     # Correlation within each channel is blind to exposure and to a colour cast.
-    likeness = (_standardised(patches) * _standardised(CARD_RGB.T)).mean(axis=(1, 2))
+    likeness = (_standardised(patches) * _standardised(card_rgb().T)).mean(axis=(1, 2))
     for best in np.argsort(-likeness)[:2]:
         if likeness[best] >= _MIN_LIKENESS:
             yield patches[best].T

@@ -25,7 +25,6 @@ CARD_LAB = np.array([
 # fmt: on
 """The maker's values for cards since November 2014, adapted from D50 to D65 (Bradford), in rows
 of six from dark skin to black."""
-CARD_RGB = cv2.cvtColor(CARD_LAB[None].astype(np.float32), cv2.COLOR_Lab2RGB)[0] * 255
 
 MIN_PATCHES = 18
 MAX_DELTA_E = 6.0
@@ -65,6 +64,12 @@ class Correction:
         return corrected
 
 
+@cache
+def card_rgb() -> Bytes:
+    """The patches (24, 3) in sRGB. Not a constant, because OpenCV first builds large tables."""
+    return linear_to_rgb(cv2.cvtColor(CARD_LAB[None].astype(np.float32), cv2.COLOR_Lab2LRGB)[0])
+
+
 def fit_correction(patches_rgb: Floats) -> Correction | None:
     """The correction that takes these sRGB colours (24, 3), 0 to 255, nearest to the card's.
 
@@ -73,7 +78,7 @@ def fit_correction(patches_rgb: Floats) -> Correction | None:
     patches = np.rint(patches_rgb).astype(np.uint8)
     usable = patches.max(axis=1) < _CLIPPED
     linear = np.maximum(rgb_to_linear(patches), 1e-4).astype(float)
-    gains = np.median(rgb_to_linear(CARD_RGB.astype(np.uint8)) / linear, axis=0)
+    gains = np.median(rgb_to_linear(card_rgb()) / linear, axis=0)
     values = np.append(np.eye(3).ravel(), [0, 0])
 
     def model(values: Floats) -> tuple[Floats, float, float]:

@@ -7,7 +7,7 @@ outlive releases: changed places need new codes.
 import io
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from pomograde.core.arrays import Mask
 from pomograde.core.errors import PomogradeError
@@ -56,6 +56,8 @@ def draw_markers(size_mm: tuple[float, float], px_per_mm: int) -> Mask:
 
 def draw_mat(paper: str = "a4") -> Image.Image:
     """The whole sheet, landscape, in black and white."""
+    from PIL import ImageDraw, ImageFont
+
     if (size_mm := PAPERS_MM.get(paper.lower())) is None:
         raise PomogradeError(f"there is no paper {paper!r}: choose a4 or letter")
     sheet = Image.fromarray(draw_markers(size_mm, _PX_PER_MM))
