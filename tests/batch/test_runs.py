@@ -201,6 +201,24 @@ def test_regrading_without_the_photos_equals_grading(lay_out, out, tmp_path, hel
         regrade(out, lot_id=5)
 
 
+def test_regrading_in_three_processes_writes_what_one_does(lay_out, out, monkeypatch):
+    kinds = ("tray", "sound", "rotten", "empty", "tray", "rotten", "tray")
+    photos = lay_out({f"{number}.jpg": kind for number, kind in enumerate(kinds)})
+    run(photos, out, {"mm_per_px": 0.45})
+    weights = out.with_name("weights.csv")
+    weights.write_text("fruit,weight_g\n1.jpg,150\n6.jpg#1,40\ntypo,150\n")
+    one = regrade(out, out / "one", weights=weights, workbook=False)
+    monkeypatch.setattr("pomograde.batch.regrade.FRUIT_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr("pomograde.batch.regrade.usable_cores", lambda: 3)
+    three = regrade(out, out / "three", weights=weights, workbook=False)
+    assert one.unmatched_weights == three.unmatched_weights == ("typo",)
+    files = [
+        {f.name: f.read_bytes() for f in s.out.rglob("*") if f.is_file()} for s in (one, three)
+    ]
+    assert files[0] == files[1]
+    assert one.lot.count == 9
+
+
 def test_half_a_lot_is_not_regraded(lay_out, out):
     def stop(done, total):
         raise KeyboardInterrupt

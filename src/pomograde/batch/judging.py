@@ -14,7 +14,7 @@ class Judge:
     """A standard and variety, and the table of weights if there is one."""
 
     def __init__(self, standard: Standard, variety: str | None, weights: Path | None) -> None:
-        self._standard, self._variety = standard, variety
+        self.standard, self.variety = standard, variety
         self.weighings = Weighings.read(weights) if weights else None
         self.provenance = (
             {"weights_sha256": hashlib.sha256(weights.read_bytes()).hexdigest()} if weights else {}
@@ -24,7 +24,7 @@ class Judge:
         """The apple with its weight, and its verdict."""
         if self.weighings:
             apple = self.weighings.join(apple)
-        return Graded(apple, judge(apple, self._standard, self._variety))
+        return Graded(apple, judge(apple, self.standard, self.variety))
 
     def unmatched(self) -> tuple[str, ...]:
         """The names in the table of weights that no apple so far had."""

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pomograde.batch.run import Batch, Progress, Request
+from pomograde.batch.run import Batch, Request
+from pomograde.batch.summary import Progress
 from pomograde.core.errors import PomogradeError
 from pomograde.core.verdict import Graded
 from pomograde.grader import Settings

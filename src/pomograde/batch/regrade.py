@@ -1,22 +1,29 @@
 """Judge stored measurements again, without the photos. The store is only read."""
 
+import shutil
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from pomograde import __version__
 from pomograde.batch import folder
 from pomograde.batch.judging import Judge
+from pomograde.batch.processes import Processes, WorkerCrashed, usable_cores
 from pomograde.batch.publish import report_context
-from pomograde.batch.run import Progress
-from pomograde.batch.summary import Summary, summarise
+from pomograde.batch.summary import Progress, Summary, summarise
+from pomograde.core.apple import Apple
 from pomograde.core.errors import PomogradeError
-from pomograde.core.verdict import Graded
 from pomograde.grading.standard import Standard
-from pomograde.reports.outputs import write_outputs
-from pomograde.store import FILE_NAME, LotRow, Store, StoredLot
+from pomograde.reports.context import Context
+from pomograde.reports.digest import Digest
+from pomograde.reports.outputs import write_outputs, write_share
+from pomograde.store import FILE_NAME, LotRow, Store
+from pomograde.store.lot import Cut
 
+FRUIT_WORTH_A_PROCESS = 12_000
 _PROGRESS_EVERY = 2000
 _LOTS_SHOWN = 20
 
@@ -63,19 +70,54 @@ def regrade(
             raise PomogradeError(
                 f"{out} holds graded results, whose tables would be replaced. Choose another --out"
             )
-        fruit = _judged(stored, judge, sum(row.classes.values()), progress)
-        with folder.claim(out), folder.writing_in(out):
-            lot = write_outputs(out, fruit, stored.errors(), context, workbook=workbook)
-        return summarise(stored, out, lot, judge)
+        total = sum(row.classes.values())
+        cuts = stored.cuts(min(usable_cores(), total // FRUIT_WORTH_A_PROCESS))
+        with folder.claim(out), folder.writing_in(out), ExitStack() as stack:
+            # This process judges the first run of fruit, and a worker each of the others.
+            shares = {}
+            if cuts:
+                scratch = out / folder.MARKER / "shares"
+                stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+                workers = stack.enter_context(Processes(len(cuts)))
+                for number, span in enumerate(pairwise([*cuts, None])):
+                    share = scratch / str(number)
+                    shares[share] = workers.submit(
+                        _judge_share, results, row.id, span, judge, share
+                    )
+            apples = stored.apples(stop=cuts[0] if cuts else None)
+            fruit = map(judge, _counted(apples, len(cuts) + 1, total, progress))
+            later = ((share, future.result()[0]) for share, future in shares.items())
+            try:
+                lot = write_outputs(
+                    out, fruit, stored.errors(), context, workbook=workbook, later=later
+                )
+            except WorkerCrashed as error:
+                raise PomogradeError("a worker died; run the same command again") from error
+        elsewhere = [future.result()[1] for future in shares.values()]
+        unmatched = (name for name in judge.unmatched() if all(name in s for s in elsewhere))
+        return summarise(stored, out, lot, tuple(unmatched))
 
 
-def _judged(
-    stored: StoredLot, judge: Judge, total: int, progress: Progress | None
-) -> Iterator[Graded]:
-    for done, apple in enumerate(stored.apples()):
+def _judge_share(
+    results: Path, lot_id: int, span: tuple[Cut | None, Cut | None], judge: Judge, share: Path
+) -> tuple[Digest, set[str]]:
+    """In a worker: write the rows of one run of fruit. Also returns the weights it did not use."""
+    with Store(results, read_only=True) as store:
+        stored = store.lot(lot_id)
+        assert stored
+        fruit = map(judge, stored.apples(*span))
+        digest = write_share(share, fruit, Context(judge.standard, judge.variety))
+    return digest, set(judge.unmatched())
+
+
+def _counted(
+    apples: Iterator[Apple], processes: int, total: int, progress: Progress | None
+) -> Iterator[Apple]:
+    """Tell the progress of all processes from that of this one."""
+    for done, apple in enumerate(apples):
         if progress and done % _PROGRESS_EVERY == 0:
-            progress(done, total)
-        yield judge(apple)
+            progress(min(done * processes, total), total)
+        yield apple
 
 
 def _choose(rows: list[LotRow], lot_id: int | None) -> LotRow:

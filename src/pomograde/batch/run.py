@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,16 +16,13 @@ from pomograde.batch.jobs import Job, plan_jobs
 from pomograde.batch.judging import Judge
 from pomograde.batch.processes import Processes, usable_cores
 from pomograde.batch.publish import write_lot
-from pomograde.batch.summary import Summary, summarise
+from pomograde.batch.summary import Progress, Summary, summarise
 from pomograde.batch.work import PICTURES, Recipe, grade_job
 from pomograde.core.errors import PomogradeError
 from pomograde.grader import Grader, Settings
 from pomograde.grading.lot import LotTerms
 from pomograde.grading.standard import BUILT_IN
 from pomograde.store import Item, LotInfo, Store, StoredLot
-
-Progress = Callable[[int, int], None]
-"""Called with the number of photos done and the number in all."""
 
 _SECONDS_WORTH_A_WORKER = 0.7
 
@@ -93,7 +90,7 @@ class Batch:
             if reused_photos and self._judge.weighings:
                 for apple in stored.apples():
                     self._judge.weighings.join(apple)
-            summary = summarise(stored, out, lot, self._judge)
+            summary = summarise(stored, out, lot, self._judge.unmatched())
             return replace(summary, reused_photos=reused_photos, kept_files=kept_files)
 
     def _open_lot(self, store: Store) -> tuple[StoredLot, bool]:

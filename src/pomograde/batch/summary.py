@@ -1,12 +1,15 @@
-"""What a run tells its user at the end."""
+"""What a run tells its user, as it goes and at the end."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from pomograde.batch.judging import Judge
 from pomograde.grading.lot import Lot
 from pomograde.store import StoredLot
+
+Progress = Callable[[int, int], None]
+"""Called with the number of photos or fruit done, and the number in all."""
 
 _ERRORS_SHOWN = 5
 
@@ -27,7 +30,7 @@ class Summary:
     """Masks and labels that were not replaced, because a person had changed them."""
 
 
-def summarise(stored: StoredLot, out: Path, lot: Lot, judge: Judge) -> Summary:
+def summarise(stored: StoredLot, out: Path, lot: Lot, unmatched: tuple[str, ...]) -> Summary:
     """The summary of a stored lot whose outputs have been written."""
     errors = stored.errors()
     first_errors = tuple(islice(errors, _ERRORS_SHOWN))
@@ -37,5 +40,5 @@ def summarise(stored: StoredLot, out: Path, lot: Lot, judge: Judge) -> Summary:
         lot=lot,
         error_count=len(first_errors) + sum(1 for _ in errors),
         first_errors=first_errors,
-        unmatched_weights=judge.unmatched(),
+        unmatched_weights=unmatched,
     )

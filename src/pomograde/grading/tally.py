@@ -55,6 +55,18 @@ class Tally:
             faults = size_faults(apple, rules)
             self.sizes[(tenths, *(self._size_ranks(faults) if faults else (0, 0, 0)))] += 1
 
+    def merge(self, other: "Tally") -> None:
+        """Count the fruit of another tally under the same rules."""
+        for grade, count in other.classes.items():
+            self.classes[grade] += count
+        self.provisional += other.provisional
+        self.causes += other.causes
+        self.not_assessed += other.not_assessed
+        self.qualities += other.qualities
+        self.decayed += other.decayed
+        self.maybe_decayed += other.maybe_decayed
+        self.sizes += other.sizes
+
     def _size_ranks(self, faults: list[Fault]) -> tuple[int, int, int]:
         under = [fault for fault in faults if fault.limit.sign < 0]
         over = [fault for fault in faults if fault.limit.sign > 0]

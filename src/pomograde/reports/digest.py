@@ -55,6 +55,20 @@ class Digest:
             if view.delta_e is not None:
                 self.worst_delta_e = max(view.delta_e, self.worst_delta_e or 0)
 
+    def merge(self, later: "Digest") -> None:
+        """Take in the digest of the fruit that comes next, from other photos and without errors."""
+        self.tally.merge(later.tally)
+        moved = [
+            (rank, share, order - self._count, one) for rank, share, order, one in later._worst
+        ]
+        self._worst = sorted(self._worst + moved)[-MOST_FRUIT:]
+        self._count += later._count
+        self.tray_count += later.tray_count
+        self._trays = dict([*self._trays.items(), *later._trays.items()][:MOST_TRAYS])
+        self.scale_sources |= later.scale_sources
+        if later.worst_delta_e is not None:
+            self.worst_delta_e = max(later.worst_delta_e, self.worst_delta_e or 0)
+
     def add_error(self, image: str, error: str) -> None:
         """Take in a file that was not graded."""
         self.error_count += 1

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -28,17 +29,25 @@ def write_outputs(
     context: Context,
     *,
     workbook: bool | None = None,
+    later: Iterable[tuple[Path, Digest]] = (),
 ) -> Lot:
     """Write the `FILES` into a folder, and return the verdict on the lot.
 
     `errors` are pairs of image and cause. No earlier file is replaced until all the new ones are
-    complete. One process at a time may write in a folder.
+    complete. One process at a time may write in a folder. `later` are the folders and results of
+    `write_share`, for the fruit that follows `fruit`.
     """
     folder.mkdir(parents=True, exist_ok=True)
     parts = {name: folder / f".{name}.partial" for name in FILES}
     tables = {name: parts[f"{name}.csv"] for name in COLUMNS}
     try:
         digest = _write_tables(tables, fruit, errors, context)
+        for share, its_digest in later:
+            digest.merge(its_digest)
+            for name, path in tables.items():
+                with (share / name).open("rb") as rows, path.open("ab") as table:
+                    rows.readline()
+                    shutil.copyfileobj(rows, table)
         lot = summarise(digest.tally, context.terms)
         with _open(parts[LOT]) as file:
             json.dump(_lot_record(lot, context), file, indent=2, ensure_ascii=False, default=str)
@@ -62,6 +71,12 @@ def write_outputs(
         for part in parts.values():
             part.unlink(missing_ok=True)
     return lot
+
+
+def write_share(folder: Path, fruit: Iterable[Graded], context: Context) -> Digest:
+    """Write the rows of some of a lot's fruit, for another process's `write_outputs` to take in."""
+    folder.mkdir(parents=True, exist_ok=True)
+    return _write_tables({name: folder / name for name in COLUMNS}, fruit, (), context)
 
 
 def _open(path: Path) -> IO[str]:

@@ -11,6 +11,9 @@ from pomograde.grading.standard import Standard
 from pomograde.store.database import Database
 from pomograde.store.records import Blob, Event, Item, LotInfo, from_json, now, to_json
 
+Cut = tuple[str, int]
+"""A place in the order of a lot's items."""
+
 _FRUIT_IN_ORDER = (
     "FROM items JOIN fruit ON fruit.item = items.id WHERE items.lot = ? {} "
     "ORDER BY rank, items.id, fruit.id"
@@ -95,9 +98,19 @@ class StoredLot:
         rows = self._database.rows(query, self.id, *grades, limit, offset)
         return [_graded(*row) for row in rows]
 
-    def apples(self) -> Iterator[Apple]:
-        """The measurements of `fruit` without their verdicts."""
-        rows = self._database.rows("SELECT apple " + _FRUIT_IN_ORDER.format(""), self.id)
+    def cuts(self, parts: int) -> list[Cut]:
+        """The places that divide the items into `parts` runs of about equal length."""
+        count = self._database.value("SELECT count(*) FROM items WHERE lot = ?", self.id)
+        query = "SELECT rank, id FROM items WHERE lot = ? ORDER BY rank, id LIMIT 1 OFFSET ?"
+        offsets = (count * part // parts for part in range(1, parts))
+        return [cut for offset in offsets for cut in self._database.rows(query, self.id, offset)]
+
+    def apples(self, start: Cut | None = None, stop: Cut | None = None) -> Iterator[Apple]:
+        """The measurements of `fruit` without their verdicts; or those between two `cuts`."""
+        only = "AND (rank, items.id) >= (?, ?) " if start else ""
+        only += "AND (rank, items.id) < (?, ?)" if stop else ""
+        query = "SELECT apple " + _FRUIT_IN_ORDER.format(only)
+        rows = self._database.rows(query, self.id, *start or (), *stop or ())
         return (from_json(Apple, apple) for (apple,) in rows)
 
     def find(self, name: str) -> Graded | None:
