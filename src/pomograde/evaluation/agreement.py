@@ -11,7 +11,7 @@ from pomograde.core.errors import PomogradeError
 from pomograde.core.table import Row, read_table, same_name
 from pomograde.core.verdict import REJECT, REVIEW
 
-_SCALES = {
+_SCALES: dict[str, tuple[tuple[str, ...], ...]] = {
     "class": (
         ("extra", "I", "II", REJECT),
         ("extra-fancy", "fancy", "no-1", "utility", REJECT),

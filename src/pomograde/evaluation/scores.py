@@ -87,7 +87,7 @@ def score_photo(truth: Truth, views: Sequence[View], size_wh: tuple[int, int]) -
         values["healthy_or_rot"] = judged and (areas[Label.ROT] > 0) == truth.label_rot
     # Skin that was not judged raises no alarm, and must not pass for a success.
     if sound and judged:
-        values["sound_flagged"] = share = sum(areas) / max(1, np.count_nonzero(fruit))
+        values["sound_flagged"] = share = sum(areas) / max(1, int(np.count_nonzero(fruit)))
         values["sound_false_alarm"] = share > FALSE_ALARM_SHARE
         values["sound_with_rot"] = areas[Label.ROT] > 0
     elif sound is False:

@@ -85,7 +85,7 @@ def read_mask(path: Path) -> Bytes:
         image = _identify(stream)
         _check_size(*image.size)
         marked = np.asarray(image.convert("RGB") if len(image.getbands()) > 1 else image) > 0
-    return (marked.any(axis=2) if marked.ndim == 3 else marked).astype(np.uint8)
+    return np.asarray(np.atleast_3d(marked).any(axis=2), np.uint8)
 
 
 def _opened(source: str | os.PathLike[str] | bytes) -> IO[bytes]:

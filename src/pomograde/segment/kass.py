@@ -75,7 +75,7 @@ class Band:
     def sample(self, image: Floats, scale: float = 1.0) -> Floats:
         """(n, samples, ...) from `image`, which has `scale` pixels per unit of the coordinates."""
         places = self.places_xy() * scale + (scale - 1) / 2
-        return cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        return cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def image_energy(samples: Floats, weights: Weights) -> Floats:

@@ -17,6 +17,7 @@ from pomograde.segment.shem_skin import Skin
 _MIN_BORDER_PX = 4
 _MAX_HOLE_SHARE = 0.35
 _AROUND_PX = 7
+_SQUARE = np.ones((3, 3), np.uint8)
 _REDDISH = np.array([[0, 1, 0], [0, 1, -0.55]], np.float32)
 """Both rows are positive for hues under 61°."""
 _MAX_CAVITY_SHARE = 0.1
@@ -74,8 +75,8 @@ def suspect_regions(lab: Floats, skin: Skin, judged: Bytes) -> list[Region]:
     if not patches:
         return []
     slope = cv2.magnitude(*(cv2.Sobel(skin.browning, -1, x, 1 - x, scale=1 / 8) for x in (0, 1)))
-    interior = cv2.erode(judged, None)
-    clear = cv2.subtract(interior, cv2.dilate(suspect, None))
+    interior = cv2.erode(judged, _SQUARE)
+    clear = cv2.subtract(interior, cv2.dilate(suspect, _SQUARE))
     reddish = cv2.inRange(cv2.transform(lab, _REDDISH), (5 / skin.gain, 0), (200, 200)) & judged
     judged_px = cv2.countNonZero(judged)
     traits = np.array(

@@ -114,7 +114,7 @@ def _threshold(mixture: Mixture) -> float:
     A mixture splits even sound skin, so the threshold also stays well clear of the sound class.
     """
     sound = int(mixture.means[1] < mixture.means[0])
-    below = np.count_nonzero(mixture.classify(_THRESHOLDS / _LEVEL) == sound)
+    below = int(np.count_nonzero(mixture.classify(_THRESHOLDS / _LEVEL) == sound))
     clear = _LEVEL * (mixture.means[sound] + _SOUND_SIGMAS * mixture.variances[sound] ** 0.5)
     crossing = float(_THRESHOLDS[min(below, len(_THRESHOLDS) - 1)])
     return max(crossing, min(clear, _UNEVEN_SKIN_FLOOR))
