@@ -1,0 +1,155 @@
+"""``pomograde line``: video in, one verdict for each fruit out."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from pomograde.batch.threads import ONE_THREAD
+from pomograde.cli import options
+from pomograde.cli.progress import progress_bar
+
+app = typer.Typer()
+
+
+@app.command("line")
+def line(
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A video file, camera index or rtsp:// address.")
+    ],
+    out: Annotated[
+        Path, Option(metavar="DIR", help="The folder for the results and the report.")
+    ] = Path("pomograde-line"),
+    method: options.Method = options.MethodName.network,
+    variety: options.Variety = None,
+    standard: options.Standard = "eu",
+    profile: options.Profile = None,
+    mm_per_px: options.MmPerPx = None,
+    outlets: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Which fruit goes where, in TOML. It may change while running."
+        ),
+    ] = None,
+    modbus: Annotated[
+        str | None,
+        Option(metavar="[HOST:]PORT", help="Serve a PLC. Without HOST, on this computer only."),
+    ] = None,
+    mqtt: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Publish to mqtt://USER:PASSWORD@HOST:PORT/TOPIC."),
+    ] = None,
+    json: Annotated[
+        bool, Option("--json", help="Print each result as a line of JSON, too.")
+    ] = False,
+    lanes: Annotated[
+        int, Option(metavar="N", help="Number the lanes as this many equal bands of the picture.")
+    ] = 1,
+    views: Annotated[int, Option(metavar="N", help="Views of each fruit.")] = 6,
+    deadline_ms: Annotated[
+        float, Option(metavar="MS", help="On a live source, a slower verdict is late.")
+    ] = 500,
+    rejects_mb: Annotated[
+        float, Option(metavar="MB", help="Room for the newest pictures of rejected fruit.")
+    ] = 200,
+    video: Annotated[bool, Option("--video", help="Write annotated.mp4.")] = False,
+    realtime: Annotated[
+        bool, Option("--realtime", help="Play a file at its own pace, as a live source.")
+    ] = False,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Grading processes.  [default: all cores]")
+    ] = None,
+    model: options.Model = None,
+    shape_model: options.ShapeModel = None,
+    lot: options.LotName = None,
+    claim: options.Claim = None,
+) -> None:
+    """Grade the fruit that roll through a video, and tell a PLC where each is to go.
+
+    Ctrl-C finishes the fruit in view and writes the report. Exit status: 0 done; 1 something was
+    not read, graded or delivered; 2 wrong usage, or the results cannot be written.
+    """
+    os.environ.update(ONE_THREAD)
+    from pomograde.cli.line_display import Display, print_outcome
+    from pomograde.grader import Settings
+    from pomograde.grading.lot import LotTerms
+    from pomograde.line import Line, LineOptions, Result, open_source
+    from pomograde.line.result import json_line
+
+    def print_result(result: Result) -> None:
+        if json:
+            print(json_line(result.message()), flush=True)
+
+    settings = Settings(
+        method=method.value,
+        variety=variety,
+        standard=standard,
+        profile=profile,
+        mm_per_px=mm_per_px,
+        model=model,
+        shape_model=shape_model,
+    )
+    line_options = LineOptions(
+        outlets=outlets,
+        lanes=lanes,
+        views=views,
+        deadline_ms=deadline_ms,
+        modbus=modbus,
+        mqtt=mqtt,
+        rejects_mb=rejects_mb,
+        video=video,
+        workers=workers,
+        terms=LotTerms(name=lot or "", claimed=claim),
+    )
+    with Display() as display:
+        sorting = Line(
+            open_source(source, realtime=realtime),
+            out,
+            settings,
+            line_options,
+            on_result=print_result,
+            on_alarm=display.alarm,
+            on_status=display.status,
+        )
+        _stop_on_signals(sorting.stop)
+        outcome = sorting.run()
+    with redirect_stdout(sys.stderr) if json else nullcontext():
+        print_outcome(outcome, out)
+    if outcome.problems:
+        raise typer.Exit(1)
+
+
+def run_line_demo(out: Path) -> None:
+    """Do ``pomograde demo --line``."""
+    os.environ.update(ONE_THREAD)
+    from pomograde.cli.line_display import Display, print_outcome
+    from pomograde.line.demo import FRUIT, render_conveyor, run_demo
+
+    with progress_bar("Rendering the conveyor") as progress:
+        conveyor = render_conveyor(progress)
+    with Display() as display:
+        outcome, taken = run_demo(conveyor, out, display.status, display.alarm)
+    oldest_ms = max((slot.age_ms for slot in taken), default=0)
+    typer.echo(
+        f"{FRUIT} rendered apples went by. The simulated PLC took {len(taken)} results over "
+        f"Modbus, each within {oldest_ms} ms of the fruit's last frame."
+    )
+    print_outcome(outcome, out)
+    typer.echo(f"Video: {out / 'annotated.mp4'}")
+
+
+def _stop_on_signals(stop: Callable[[], None]) -> None:
+    """The first Ctrl-C, or a service manager's request, stops in good order; a second at once."""
+
+    def handle(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stop()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)

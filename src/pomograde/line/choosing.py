@@ -1,0 +1,58 @@
+"""Choose the views of a fruit while it passes, so that they can be graded as they come.
+
+It turns as it travels, so views at even distances show different sides.
+"""
+
+from itertools import pairwise
+from statistics import median
+
+from pomograde.line.tracks import CLEARANCE, Belt, Track
+
+_BLURRED = 0.7
+"""A frame with less than this share of the fruit's recent sharpness is passed over."""
+_RECENT_FRAMES = 3
+_WIDEST_GAP = 0.4
+"""The share of its path over which a fruit may go unseen."""
+
+
+def is_due(track: Track, belt: Belt, step_px: float, views: int) -> bool:
+    """Whether this frame is the nearest to the next place from which a view is wanted."""
+    taken = len(track.viewed_at)
+    if not track.whole or track.returned or taken >= views:
+        return False
+    if not taken:
+        return True
+    first_px, last_px = _path(track, belt)
+    spacing_px = (last_px - first_px) / (views - 1)
+    previous_px, now_px = belt.along(track.viewed_at[-1]), belt.along(track.at)
+    if now_px - previous_px < 0.4 * spacing_px:
+        return False
+    if track.closed or last_px - now_px < (views - taken) * step_px:
+        return True  # No frame can be spared.
+    # The last view comes a frame early, to be graded by the time that the fruit leaves.
+    last_px -= max(1.5 * step_px, 0.25 * track.radius_px)
+    wanted_px = max((last_px - previous_px) / (views - taken), 0.6 * spacing_px)
+    return now_px - previous_px + step_px / 2 >= wanted_px
+
+
+def is_sharp(track: Track, sharpness: float) -> bool:
+    """Note a frame's sharpness; false where a jolt has blurred it, and the next may be better."""
+    recent = track.sharpness
+    track.sharpness = [*recent, sharpness][-_RECENT_FRAMES:]
+    return track.closed or not recent or sharpness >= _BLURRED * median(recent)
+
+
+def covers_path(places: list[complex], track: Track, belt: Belt, views: int) -> bool:
+    """Whether views from these places leave no long stretch of the fruit's turning unseen."""
+    if not places or not belt.heading:
+        return False
+    first_px, last_px = _path(track, belt)
+    stops = sorted([first_px, *map(belt.along, places), last_px])
+    widest_px = max(after - before for before, after in pairwise(stops))
+    return widest_px <= max(_WIDEST_GAP, 1.3 / (views - 1)) * (last_px - first_px)
+
+
+def _path(track: Track, belt: Belt) -> tuple[float, float]:
+    """From where to where the picture shows the whole fruit."""
+    first_px = CLEARANCE * track.radius_px
+    return first_px, max(belt.length_px - first_px, first_px + 1)

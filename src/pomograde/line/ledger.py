@@ -1,0 +1,176 @@
+"""What a line keeps in its folder. The store comes first; every other output is fed from it."""
+
+import hashlib
+import json
+import os
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from itertools import chain, count
+from pathlib import Path
+from typing import Any, Self
+
+from pomograde.batch.folder import writing_in
+from pomograde.core.errors import PomogradeError
+from pomograde.grading.standard import Standard
+from pomograde.line.alarms import Alarm
+from pomograde.line.outbox import RESULT, Outbox
+from pomograde.line.result import json_line
+from pomograde.line.sorter import Sorted
+from pomograde.line.workers import Pictures
+from pomograde.store import FRUIT_PICTURE, Blob, Event, Item, LotInfo, Store, StoredLot
+
+RESULTS, ALARMS, SUMMARY, REJECTS = "results.jsonl", "alarms.jsonl", "line.json", "rejects"
+VIDEO = "annotated.mp4"
+_LONGEST_LINE = 1 << 20
+
+
+class Ledger:
+    """One lot. A recording starts a new one; a camera goes on with the one in the folder."""
+
+    def __init__(
+        self, out: Path, info: LotInfo, standard: Standard, recorded: bool, rejects_mb: float
+    ) -> None:
+        self._out, self._store = out, Store(out)
+        try:
+            self.lot = self._open_lot(info, standard, recorded)
+            self.count = sum(self._store.lots()[0].classes.values())
+            """The fruit in the lot, which is also the last sequence number."""
+            self._rejects = _Rejects(self.lot, out / REJECTS, rejects_mb * 1e6)
+            with writing_in(out):
+                self._results = (out / RESULTS).open("a+b", buffering=0)
+                self._catch_up()
+        except BaseException:
+            self._store.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._results.close()
+        self._store.close()
+
+    def add(self, fruit: Sorted, arrived: float) -> None:
+        """Keep a fruit. When this returns it is on the disk, and the outboxes have it."""
+        name, message = fruit.result.fruit, fruit.result.message()
+        errors = ((name, fruit.error),) if fruit.error else ()
+        with writing_in(self._out):
+            with self._store.transaction():
+                self.lot.put(Item(name, (fruit.judged.graded,), errors))
+                self.lot.log(RESULT, {"message": message, "arrived": arrived})
+                if fruit.judged.pictures:
+                    self._rejects.add(name, fruit.judged.pictures)
+            self.count = fruit.result.sequence
+            self._append(message)
+
+    def note_alarm(self, alarm: Alarm) -> None:
+        """Add a line to the list of alarms."""
+        with writing_in(self._out), (self._out / ALARMS).open("a", encoding="utf-8") as file:
+            print(json_line(asdict(alarm)), file=file)
+
+    def video_path(self) -> Path:
+        """A name for this run's video that no earlier run of the lot has taken."""
+        names = chain([VIDEO], (VIDEO.replace(".", f"-{run}.") for run in count(2)))
+        return next(path for name in names if not os.path.lexists(path := self._out / name))
+
+    def outbox(self, delivered: int) -> Outbox:
+        """The results after the first `delivered`, those yet to come included."""
+        return Outbox(self._out, self.lot.id, self._event_of(delivered), delivered, self._newest)
+
+    @property
+    def published(self) -> int:
+        """How many results earlier runs got to a broker; all, if none of them had one."""
+        return int(self.lot.info().details.get("published", self.count))
+
+    def note_published(self, published: int) -> None:
+        """Keep `published` for the next run."""
+        info = self.lot.info()
+        if info.details.get("published") != published:
+            self.lot.update(replace(info, details=info.details | {"published": published}))
+
+    def _newest(self) -> int:
+        return self.count
+
+    def _open_lot(self, info: LotInfo, standard: Standard, recorded: bool) -> StoredLot:
+        settings = json.dumps([info.provenance, asdict(info.terms)], sort_keys=True)
+        key = None if recorded else hashlib.sha256(settings.encode()).hexdigest()
+        earlier = self._store.lots()
+        if not earlier:
+            for name in (RESULTS, ALARMS, SUMMARY, REJECTS, VIDEO):
+                if os.path.lexists(self._out / name):
+                    raise PomogradeError(f"{self._out / name} is in the way. Choose another --out")
+        elif (earlier[0].info.source, earlier[0].info.details.get("key")) != (info.source, key):
+            raise PomogradeError(
+                f"{self._out} holds another lot, or one graded with other settings or by another "
+                "version, whose tables would be replaced. Choose another --out"
+            )
+        elif recorded and (last := self._store.lot(earlier[0].id)):
+            with writing_in(self._out), self._store.transaction():
+                _Rejects(last, self._out / REJECTS, 0)
+                for name in (RESULTS, ALARMS, SUMMARY, VIDEO):
+                    (self._out / name).unlink(missing_ok=True)
+        lot = self._store.open_lot(
+            replace(info, details=info.details | {"key": key}), standard, key
+        )
+        lot.mark_finished(False)
+        return lot
+
+    def _event_of(self, sequence: int) -> int:
+        """The number of a result's event. A line logs no others, so they rise together."""
+        first = self.lot.events(RESULT, limit=1)
+        return first[0].sequence - 1 + sequence if first else 0
+
+    def _catch_up(self) -> None:
+        """Mend the JSON lines after a power cut: drop a torn line, and add those that are due."""
+        file = self._results
+        start = file.seek(max(file.seek(0, os.SEEK_END) - _LONGEST_LINE, 0))
+        whole, newline, _ = file.read().rpartition(b"\n")
+        try:
+            written = int(json.loads(whole.rpartition(b"\n")[2])["sequence"]) if whole else 0
+            file.truncate(start + len(whole + newline))
+        except (ValueError, KeyError, TypeError):
+            written = file.truncate(0)
+        for event in self._events_after(self._event_of(written)):
+            self._append(event.data["message"])
+
+    def _events_after(self, after: int) -> Iterator[Event]:
+        while events := self.lot.events(RESULT, after, 1000):
+            yield from events
+            after = events[-1].sequence
+
+    def _append(self, message: dict[str, Any]) -> None:
+        self._results.write(json_line(message).encode() + b"\n")
+
+
+class _Rejects:
+    """The newest pictures that fit the limit, each as a file and in the store for the report."""
+
+    def __init__(self, lot: StoredLot, folder: Path, limit_bytes: float) -> None:
+        self._lot, self._folder, self._limit_bytes = lot, folder, limit_bytes
+        self._kept: deque[tuple[str, int]] = deque()
+        for name, size in lot.blob_sizes(FRUIT_PICTURE).items():
+            path = self._path(name)
+            self._kept.append((name, size + (path.stat().st_size if path.exists() else 0)))
+        self._bytes = sum(size for _, size in self._kept)
+        self._make_room(0)
+
+    def add(self, name: str, pictures: Pictures) -> None:
+        size = len(pictures.for_report) + len(pictures.jpeg)
+        if size <= self._limit_bytes:
+            self._make_room(size)
+            self._lot.add_blob(Blob(FRUIT_PICTURE, name, pictures.for_report))
+            self._folder.mkdir(exist_ok=True)
+            self._path(name).write_bytes(pictures.jpeg)
+            self._kept.append((name, size))
+            self._bytes += size
+
+    def _make_room(self, size: int) -> None:
+        while self._bytes + size > self._limit_bytes:
+            name, freed = self._kept.popleft()
+            self._bytes -= freed
+            self._lot.remove_blob(FRUIT_PICTURE, name)
+            self._path(name).unlink(missing_ok=True)
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{Path(name).name}.jpg"

@@ -1,0 +1,78 @@
+"""Notice when the light has drifted from what it was at the start.
+
+The belt is the reference, not the fruit: a darker variety is no change in the light.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Floats
+from pomograde.line.frames import Frame
+from pomograde.line.spots import Spot
+
+_EVERY_S = 0.1
+_SAMPLES = 15
+_SETTLE_S = 1
+"""A camera's first frames come before its exposure has settled."""
+_WIDTH_PX = 128
+_NOISE_LEVELS = 12
+# As shares of the sRGB value. 12% is a quarter of the light.
+_BRIGHTNESS_LIMIT = 0.12
+_COLOUR_LIMIT = 0.08
+_RECOVERED = 0.7
+
+
+class LightWatch:
+    """Compares the belt's colour with its colour in the first seconds."""
+
+    def __init__(self) -> None:
+        self._recent: deque[Floats] = deque(maxlen=_SAMPLES)
+        self._start: Floats | None = None
+        self._due_s: float = _SETTLE_S
+        self._problem: str | None = None
+
+    def problem(self, frame: Frame, spots: Sequence[Spot]) -> str | None:
+        """What is wrong with the light as of this frame, if anything."""
+        if frame.time_s < self._due_s or (level := _belt_level(frame, spots)) is None:
+            return self._problem
+        self._due_s = frame.time_s + _EVERY_S
+        self._recent.append(level)
+        if len(self._recent) < _SAMPLES:
+            return None
+        level = np.median(self._recent, axis=0)
+        self._start = level if self._start is None else self._start
+        ratios = level / self._start
+        brightness, colour = ratios.mean() - 1, np.ptp(ratios) / ratios.mean()
+        strictness = _RECOVERED if self._problem else 1
+        self._problem = None
+        if abs(brightness) > _BRIGHTNESS_LIMIT * strictness:
+            way = "brighter" if brightness > 0 else "darker"
+            self._problem = f"the picture is {abs(brightness):.0%} {way} than at the start"
+        elif colour > _COLOUR_LIMIT * strictness:
+            self._problem = f"the colour of the light has changed by {colour:.0%} since the start"
+        return self._problem
+
+
+def _belt_level(frame: Frame, spots: Sequence[Spot]) -> Floats | None:
+    """Red, green and blue of the lighter belt, which the fruit's shadows leave alone."""
+    zoom = _WIDTH_PX / max(frame.rgb.shape)
+    small = cv2.resize(frame.rgb, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
+    belt = np.ones(small.shape[:2], np.uint8)
+    for spot in spots:
+        at = spot.at * zoom
+        cv2.circle(
+            belt, (round(at.real), round(at.imag)), round(1.2 * spot.radius_px * zoom), 0, -1
+        )
+    # Fruit at the border has no spot yet.
+    rim = 1 + round(max((spot.radius_px for spot in spots), default=0) * zoom)
+    inner = np.s_[rim:-rim, rim:-rim]
+    pixels = small[inner][belt[inner] > 0]
+    if len(pixels) < 30:
+        pixels = small[belt > 0]
+    if len(pixels) < 30:
+        return None
+    order = np.argsort(pixels.sum(axis=1))
+    return pixels[order[len(order) * 6 // 10 : len(order) * 9 // 10]].mean(axis=0) + _NOISE_LEVELS

@@ -1,0 +1,112 @@
+"""Publishing results to an MQTT broker."""
+
+import secrets
+import time
+from collections import deque
+from dataclasses import asdict
+from threading import Event, Thread
+from typing import Any
+
+from pomograde.core.errors import needs_extra
+from pomograde.line.addresses import Broker
+from pomograde.line.alarms import Alarms, Cause
+from pomograde.line.outbox import Outbox
+from pomograde.line.result import json_line
+from pomograde.line.status import Status
+
+with needs_extra("line"):
+    from paho.mqtt.client import Client
+    from paho.mqtt.enums import CallbackAPIVersion
+
+_IN_FLIGHT = 16
+"""Under the 20 exchanges that Mosquitto lets one client have open."""
+_EXACTLY_ONCE = 2
+_KEEP_ALIVE_S = 5
+_STATUS_EVERY_S = 1
+_STOPPED = json_line({"running": False})
+
+
+class Publisher:
+    """Sends each result once and in order, and keeps it until the broker has taken it."""
+
+    name = "the broker"
+
+    def __init__(self, broker: Broker, outbox: Outbox, alarms: Alarms) -> None:
+        self.outbox, self._broker, self._alarms = outbox, broker, alarms
+        self._woken, self._closing = Event(), False
+        self._taken: set[int] = set()
+        self._status_due = 0.0
+        # The session outlives a connection, so that an exchange which is cut off is finished, not
+        # repeated. It is this run's alone, as another's open exchanges would hide our messages.
+        name = f"pomograde{secrets.token_hex(6)}"
+        self._client = client = Client(CallbackAPIVersion.VERSION2, name, clean_session=False)
+        client.on_connect, client.on_publish = self._on_connect, self._on_publish
+        client.on_connect_fail = lambda *_: self._lost("cannot be reached")
+        client.on_disconnect = lambda *_: self._lost("was lost")
+        if broker.user:
+            client.username_pw_set(broker.user, broker.password)
+        if broker.tls:
+            client.tls_set()
+        client.will_set(f"{broker.topic}/status", _STOPPED, qos=1, retain=True)
+        client.reconnect_delay_set(1, 2)
+        client.connect_async(broker.host, broker.port, _KEEP_ALIVE_S)
+        client.loop_start()
+        self._thread = Thread(target=self._send, name="mqtt")
+        self._thread.start()
+
+    def close(self) -> None:
+        """Say that the line has stopped, and disconnect."""
+        self._closing = True
+        self.wake()
+        self._thread.join()
+        self._say(_STOPPED)
+        self._client.disconnect()
+        self._client.loop_stop()
+        self.outbox.close()
+
+    def wake(self) -> None:
+        """Look for results to send."""
+        self._woken.set()
+
+    def tick(self, status: Status) -> None:
+        """Publish the status, if that is due."""
+        if time.monotonic() >= self._status_due and self._client.is_connected():
+            self._status_due = time.monotonic() + _STATUS_EVERY_S
+            self._say(json_line({"running": True} | asdict(status)))
+
+    def _say(self, status: str) -> None:
+        self._client.publish(f"{self._broker.topic}/status", status, retain=True)
+
+    def _send(self) -> None:
+        topic = f"{self._broker.topic}/results"
+        sent: deque[tuple[int, int]] = deque()
+        while not self._closing:
+            self._woken.wait()
+            self._woken.clear()
+            while sent and sent[0][0] in self._taken:
+                message_id, sequence = sent.popleft()
+                self.outbox.confirm(sequence)
+                self._taken.remove(message_id)
+            # The client itself sends these again after a lost connection.
+            if self._client.is_connected():
+                for letter in self.outbox.peek(_IN_FLIGHT)[len(sent) :]:
+                    info = self._client.publish(topic, json_line(letter.message), _EXACTLY_ONCE)
+                    sent.append((info.mid, letter.sequence))
+            # Statuses are reported as taken too, and their numbers will come round again.
+            self._taken -= set(self._taken) - {message_id for message_id, _ in sent}
+
+    def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: Any, _: Any) -> None:
+        if reason.is_failure:
+            self._lost(f"refuses us: {reason}")
+        else:
+            self._alarms.set(Cause.BROKER, None)
+            self.wake()
+
+    def _on_publish(self, _client: Client, _data: Any, message_id: int, *_: Any) -> None:
+        self._taken.add(message_id)
+        self.wake()
+
+    def _lost(self, how: str) -> None:
+        if not self._closing:
+            where = f"{self._broker.host}:{self._broker.port}"
+            self._alarms.set(Cause.BROKER, f"the broker at {where} {how}; its results wait")

@@ -1,0 +1,35 @@
+"""What a line needs to know besides how to grade."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pomograde.core.errors import PomogradeError
+from pomograde.grading.lot import LotTerms
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LineOptions:
+    """The fields are the options of ``pomograde line``."""
+
+    outlets: Path | None = None
+    lanes: int = 1
+    views: int = 6
+    deadline_ms: float = 500
+    modbus: str | None = None
+    mqtt: str | None = field(default=None, repr=False)
+    rejects_mb: float = 200
+    video: bool = False
+    workers: int | None = None
+    terms: LotTerms = field(default_factory=LotTerms)
+
+    def __post_init__(self) -> None:
+        for name, value, low, high in (
+            ("lanes", self.lanes, 1, 32),
+            ("views", self.views, 2, 24),
+            ("the deadline in ms", self.deadline_ms, 1, 60_000),
+            ("megabytes of rejects", self.rejects_mb, 0, math.inf),
+            ("workers", 1 if self.workers is None else self.workers, 1, 256),
+        ):
+            if not low <= value <= high:
+                raise PomogradeError(f"{name} must be from {low} to {high}, not {value}")

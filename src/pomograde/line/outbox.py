@@ -1,0 +1,61 @@
+"""The results that a receiver has yet to confirm. They wait on the disk, however many they are."""
+
+from collections import deque
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pomograde.store import Store
+
+RESULT = "result"
+"""The kind of event under which the store keeps a result."""
+
+
+class Letter(NamedTuple):
+    """A result that waits."""
+
+    sequence: int
+    message: dict[str, Any]
+    arrived: float
+    """When its last frame came, by `time.monotonic` of the run that graded it."""
+
+
+class Outbox:
+    """One receiver's place in a lot's results. For one thread at a time."""
+
+    def __init__(
+        self, folder: Path, lot_id: int, event: int, delivered: int, newest: Callable[[], int]
+    ) -> None:
+        self._store = Store(folder, read_only=True)
+        self._lot = self._store.lot(lot_id)
+        self._event, self._read, self._letters = event, delivered, deque[Letter]()
+        self.newest = newest
+        self.delivered = delivered
+        """The sequence number up to which all is confirmed."""
+
+    def close(self) -> None:
+        """Close the store."""
+        self._store.close()
+
+    @property
+    def waiting(self) -> int:
+        """How many results are not confirmed."""
+        return self.newest() - self.delivered
+
+    def peek(self, count: int) -> list[Letter]:
+        """The oldest results that are not confirmed."""
+        while (due := min(count - len(self._letters), self.newest() - self._read)) > 0:
+            assert self._lot
+            for event in self._lot.events(RESULT, self._event, due):
+                message = event.data["message"]
+                self._event, self._read = event.sequence, message["sequence"]
+                if self._read > self.delivered:
+                    self._letters.append(Letter(self._read, message, event.data["arrived"]))
+        return list(islice(self._letters, count))
+
+    def confirm(self, sequence: int) -> None:
+        """Take out every result up to this one."""
+        self.delivered = max(self.delivered, sequence)
+        while self._letters and self._letters[0].sequence <= sequence:
+            self._letters.popleft()

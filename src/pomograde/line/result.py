@@ -1,0 +1,72 @@
+"""What the line says of one fruit."""
+
+import json
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any
+
+FORMAT = 1
+
+
+class Fault(StrEnum):
+    """Why a fruit goes to the safe outlet whatever its class. Modbus numbers them from 1."""
+
+    LATE = "late"
+    DOUBLED = "doubled"
+    HALF_SEEN = "half-seen"
+    FAULTED = "faulted"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Place:
+    """Where a fruit was, and when: its last frame."""
+
+    frame: int
+    time_s: float
+    """Since the source's first frame."""
+    time: str
+    """When that frame arrived: ISO 8601, UTC."""
+    lane: int
+    position_px: float
+    """Of its centre along the belt, from the side at which fruit enter."""
+    across_px: float
+    speed_px_s: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result:
+    """The one result of a fruit."""
+
+    lot: int
+    sequence: int
+    """From 1 within the lot, without gaps."""
+    fruit: str
+    outlet: int
+    fault: Fault | None
+    grade: str
+    provisional: bool
+    reasons: tuple[str, ...]
+    views: int
+    surface_seen: float
+    diameter_mm: float | None
+    red_fraction: float | None
+    defect_fraction: float | None
+    place: Place
+    latency_ms: float
+    """From the arrival of its last frame to its verdict."""
+
+    def message(self) -> dict[str, Any]:
+        """The result as flat JSON values, as in ``results.jsonl`` and on MQTT."""
+        values = asdict(self)
+        values |= values.pop("place")
+        return {"format": FORMAT} | {
+            "class" if key == "grade" else key: round(value, 4)
+            if isinstance(value, float)
+            else value
+            for key, value in values.items()
+        }
+
+
+def json_line(message: dict[str, Any]) -> str:
+    """One line of JSON, without its end."""
+    return json.dumps(message, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,140 @@
+"""From a fruit that has passed to its one result, in time or not."""
+
+import time
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from pomograde.batch.work import cause_of
+from pomograde.core.apple import Apple
+from pomograde.core.verdict import REVIEW, Graded, Verdict
+from pomograde.line.choosing import covers_path
+from pomograde.line.outlets import Outlets
+from pomograde.line.result import Fault, Result
+from pomograde.line.watcher import Passage
+from pomograde.line.workers import Judged, Workers
+
+T = TypeVar("T")
+
+_HALF = 0.5
+_HARDLY_TURNED = np.cos(np.radians(45))
+
+
+class Pending(NamedTuple):
+    """A fruit whose verdict is on its way."""
+
+    judged: Future[Judged] | None
+    """None where there is no view to judge it by."""
+    fault: Fault | None
+
+
+class Sorted(NamedTuple):
+    """All that is kept of a fruit."""
+
+    result: Result
+    judged: Judged
+    error: str | None
+    """What went wrong in grading it."""
+
+
+class Sorter:
+    """Two steps, each of which waits for the workers, and no longer than the deadline."""
+
+    def __init__(self, workers: Workers, lot: int, views: int, deadline_s: float | None) -> None:
+        self._workers, self._lot, self._views, self._deadline_s = workers, lot, views, deadline_s
+
+    def fuse(self, passage: Passage, sequence: int) -> Pending:
+        """Wait for a fruit's views, and have it judged."""
+        track = passage.track
+        found = [(look.at, self._await(look.views, passage)[look.number]) for look in passage.looks]
+        views = [view for _, view in found if view]
+        places = [at for at, view in found if view]
+        fault = None
+        if track.doubled:
+            fault = Fault.DOUBLED
+        elif track.interrupted:
+            fault = Fault.HALF_SEEN
+        elif not covers_path(places, track, passage.belt, self._views):
+            fault = Fault.LATE if track.put_off else Fault.HALF_SEEN
+        if not views:
+            return Pending(None, Fault.FAULTED if found else fault)
+        return Pending(self._workers.judge(_name(sequence), views, rejected=bool(fault)), fault)
+
+    def sort(
+        self, passage: Passage, sequence: int, fusing: Future[Pending], outlets: Outlets
+    ) -> Sorted:
+        """Wait for the verdict, and choose the outlet. Whatever happens, there is a result."""
+        name, error = _name(sequence), None
+        try:
+            judging, fault = fusing.result()
+            if judging:
+                judged = self._await(judging, passage)
+            else:
+                why = "may not be an apple" if passage.looks else "no view of it was graded"
+                judged = _ungraded(name, why)
+        except TimeoutError:
+            judged, fault = _ungraded(name, "not graded in time"), Fault.LATE
+        except Exception as cause:
+            error = cause_of(cause)
+            judged, fault = _ungraded(name, error), Fault.FAULTED
+        waited_s = time.monotonic() - passage.arrived
+        apple, verdict = judged.graded.apple, judged.graded.verdict
+        if not fault and _is_half_seen(apple, outlets):
+            fault = Fault.HALF_SEEN
+        if not fault and self._deadline_s and waited_s > self._deadline_s:
+            fault = Fault.LATE
+        outlet = None if fault else outlets.outlet(judged.graded)
+        if outlet is None:
+            reasons = (*verdict.reasons, f"Safe outlet: {fault or 'no other outlet takes it'}")
+            unsure = verdict.provisional or fault in (Fault.DOUBLED, Fault.HALF_SEEN)
+            verdict = replace(verdict, reasons=reasons, provisional=unsure)
+        result = Result(
+            lot=self._lot,
+            sequence=sequence,
+            fruit=name,
+            outlet=outlets.safe_outlet if outlet is None else outlet,
+            fault=fault,
+            grade=verdict.grade,
+            provisional=verdict.provisional,
+            reasons=verdict.reasons,
+            views=len(apple.views),
+            surface_seen=apple.surface_seen,
+            diameter_mm=apple.diameter_mm,
+            red_fraction=apple.red_fraction,
+            defect_fraction=apple.defect_fraction if apple.views else None,
+            place=passage.place,
+            latency_ms=round(1000 * waited_s, 1),
+        )
+        return Sorted(result, Judged(Graded(apple, verdict), judged.pictures), error)
+
+    def _await(self, task: Future[T], passage: Passage) -> T:
+        if self._deadline_s is None:
+            return task.result()
+        return task.result(max(passage.arrived + self._deadline_s - time.monotonic(), 0))
+
+
+def _name(sequence: int) -> str:
+    return f"fruit-{sequence:06d}"
+
+
+def _ungraded(name: str, why: str) -> Judged:
+    apple = Apple(fruit=name, views=(), surface_seen=0, defect_fraction=0)
+    return Judged(
+        Graded(apple, Verdict(grade=REVIEW, provisional=True, reasons=(f"Review: {why}",)))
+    )
+
+
+def _is_half_seen(apple: Apple, outlets: Outlets) -> bool:
+    """Whether the fruit is known to have slid through without turning, or showed too little.
+
+    `surface_seen` alone will not do: it is also low for a smooth fruit that did turn, but whose
+    views could not be registered.
+    """
+    if 100 * apple.surface_seen < outlets.min_surface_percent:
+        return True
+    sights = np.array([view.rotation[6:] for view in apple.views if view.rotation])
+    if apple.surface_seen >= _HALF or len(sights) < max(0.75 * len(apple.views), 2):
+        return False
+    return bool((sights @ sights.T).min() > _HARDLY_TURNED)

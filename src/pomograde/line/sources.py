@@ -1,0 +1,158 @@
+"""Video files, cameras and network streams, through OpenCV."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from threading import Event, Thread
+
+import cv2
+
+from pomograde.core.arrays import Bytes
+from pomograde.core.errors import PomogradeError
+from pomograde.line.addresses import without_secrets
+from pomograde.line.frames import Frame, LiveFrames, Recording, Source
+
+_SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
+_TIMEOUTS = (cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 8000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 3000)
+_RETRY_S = 0.5
+_UNKNOWN_FPS = 30
+_BAD_FRAMES_IN_A_ROW = 100
+
+
+def open_source(source: str | int | Path, *, realtime: bool = False) -> Source:
+    """A video file, a camera's index or a stream's address. `realtime` plays a file as if live."""
+    # Both would print the address of a stream that fails, with its password.
+    os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    text = str(source)
+    if re.fullmatch(r"[0-9]{1,4}|/dev/video[0-9]+", text):
+        index = int(text.removeprefix("/dev/video"))
+        return Camera(lambda: cv2.VideoCapture(index), f"camera {index}")
+    if text.lower().startswith(_SCHEMES):
+        # Decoding on several threads holds back one frame for each of them.
+        options = (*_TIMEOUTS, cv2.CAP_PROP_N_THREADS, 1)
+        name = without_secrets(text)
+        return Camera(lambda: cv2.VideoCapture(text, cv2.CAP_FFMPEG, options), name)
+    if not os.path.isfile(text):  # noqa: PTH113 (false too for a name that is too long)
+        shown = without_secrets(text) if re.search(r"@|=|:/.*:|://", text) else text
+        raise PomogradeError(f"{shown} is no video file, camera index or rtsp:// address")
+    video = VideoFile(Path(text))
+    return Played(video.pictures(), video.fps, video.name) if realtime else video
+
+
+class VideoFile:
+    """Every frame of a file."""
+
+    live, recorded = False, True
+
+    def __init__(self, path: Path) -> None:
+        self.name = path.name
+        self._capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+        fps = self._capture.get(cv2.CAP_PROP_FPS)
+        self.fps = fps if 0 < fps < 10_000 else _UNKNOWN_FPS
+        self.stated_frames = max(int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
+        self.read_frames = 0
+        self._first = _read(self._capture)
+        if self._first is None:
+            raise PomogradeError(f"cannot read {path}: it is no video, or it is damaged")
+
+    def __iter__(self) -> Iterator[Frame | None]:
+        return iter(Recording(self.pictures(), self.fps))
+
+    def pictures(self) -> Iterator[Bytes]:
+        """The frames as RGB, past any that cannot be decoded."""
+        rgb, failures = self._first, 0
+        try:
+            while failures < _BAD_FRAMES_IN_A_ROW:
+                failures = failures + 1 if rgb is None else 0
+                if rgb is not None:
+                    self.read_frames += 1
+                    yield rgb
+                rgb = _read(self._capture)
+        finally:
+            self._capture.release()
+
+    @property
+    def shortfall(self) -> str | None:
+        """After reading: a message if the file holds clearly fewer frames than it states."""
+        # Some containers state only a duration, from which the count is estimated.
+        if self.read_frames >= 0.98 * self.stated_frames - 2:
+            return None
+        return f"only {self.read_frames:,} of its {self.stated_frames:,} frames could be read"
+
+
+class _Threaded:
+    """A live source whose frames are fetched by a thread of its own."""
+
+    live = True
+    name: str
+
+    def __iter__(self) -> Iterator[Frame | None]:
+        frames, stopping = LiveFrames(self.name), Event()
+
+        def work() -> None:
+            try:
+                self._fetch(frames, stopping)
+            except Exception as error:
+                frames.end(error)
+            else:
+                frames.end()
+
+        thread = Thread(target=work, name="source")
+        thread.start()
+        try:
+            yield from frames
+        finally:
+            stopping.set()
+            thread.join()
+
+    def _fetch(self, frames: LiveFrames, stopping: Event) -> None:
+        raise NotImplementedError
+
+
+class Played(_Threaded):
+    """Recorded frames at the pace of a camera, to rehearse a live line."""
+
+    recorded = True
+
+    def __init__(self, pictures: Iterable[Bytes], fps: float, name: str = "frames") -> None:
+        self._pictures, self._fps, self.name = pictures, fps, name
+
+    def _fetch(self, frames: LiveFrames, stopping: Event) -> None:
+        start = time.monotonic()
+        for number, rgb in enumerate(self._pictures):
+            if stopping.wait(start + number / self._fps - time.monotonic()):
+                return
+            frames.put(rgb)
+
+
+class Camera(_Threaded):
+    """A camera or stream. It is read without pause, so its buffer never holds stale frames."""
+
+    recorded = False
+
+    def __init__(self, connect: Callable[[], cv2.VideoCapture], name: str) -> None:
+        self._connect, self.name = connect, name
+        capture = connect()
+        if not capture.isOpened():
+            raise PomogradeError(f"cannot open {name}. Check the address, password and cable")
+        # Frames would pile up in it while the workers start.
+        capture.release()
+
+    def _fetch(self, frames: LiveFrames, stopping: Event) -> None:
+        while not stopping.is_set():
+            capture = self._connect()
+            try:
+                while not stopping.is_set() and (rgb := _read(capture)) is not None:
+                    frames.put(rgb)
+            finally:
+                capture.release()
+            frames.note_break()
+            stopping.wait(_RETRY_S)
+
+
+def _read(capture: cv2.VideoCapture) -> Bytes | None:
+    found, bgr = capture.read()
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, bgr) if found else None

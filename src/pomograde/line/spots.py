@@ -1,0 +1,80 @@
+"""The fruit in one frame, as the tracker sees them.
+
+Places and movements in the picture are complex numbers, x + iy in pixels.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Bytes
+from pomograde.core.photo import Photo
+from pomograde.core.view import Outline
+from pomograde.segment.locator import Locator
+
+_SEARCH_EVERY = 4
+"""On an empty belt, one frame in so many is searched for fruit of any size."""
+_SHARPNESS_PX = 48
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Spot:
+    """One fruit in one frame."""
+
+    outline: Outline
+    at: complex
+    radius_px: float
+    rgb: tuple[float, ...]
+    """The mean colour of its middle."""
+
+
+class Spotter:
+    """Finds the fruit in each frame, knowing their size from the frames before."""
+
+    def __init__(self, locator: Locator) -> None:
+        self._locator = locator
+        self._fruit_px: float | None = None
+        self._empty_frames = 0
+
+    def __call__(self, rgb: Bytes) -> list[Spot]:
+        """The fruit that are at least half in the picture."""
+        search = self._empty_frames % _SEARCH_EVERY == _SEARCH_EVERY - 1
+        outlines = self._locator(Photo.from_array(rgb), None if search else self._fruit_px)
+        self._empty_frames = 0 if outlines else self._empty_frames + 1
+        if not outlines:
+            return []
+        points = np.array([outline.points_xy for outline in outlines])
+        centres = points.mean(axis=1)
+        radii = np.linalg.norm(points - centres[:, None], axis=2).mean(axis=1)
+        low, high, size = points.min(axis=1), points.max(axis=1), np.array(rgb.shape[1::-1])
+        margin = 0.1 * radii[:, None]
+        whole = ((low > margin) & (high < size - margin)).all(axis=1)
+        if whole.any():
+            now_px = 2 * float(radii[whole].mean())
+            self._fruit_px = 0.8 * (self._fruit_px or now_px) + 0.2 * now_px
+        shown_px = (np.minimum(high, size) - np.maximum(low, 0)).min(axis=1)
+        kept = whole | (shown_px >= (self._fruit_px or 2 * radii.max()) / 2)
+        return [
+            Spot(
+                outline, complex(*xy), radius, cv2.mean(_around(rgb, complex(*xy), radius / 2))[:3]
+            )
+            for outline, xy, radius, keep in zip(
+                outlines, centres.tolist(), radii.tolist(), kept, strict=True
+            )
+            if keep
+        ]
+
+
+def sharpness(rgb: Bytes, spot: Spot) -> float:
+    """The fine detail in and around a fruit. Only figures for the same fruit can be compared."""
+    part = _around(rgb, spot.at, 1.1 * spot.radius_px)
+    small = cv2.resize(part, (_SHARPNESS_PX, _SHARPNESS_PX), interpolation=cv2.INTER_NEAREST)
+    return float(cv2.norm(cv2.Laplacian(small, cv2.CV_16S)))
+
+
+def _around(rgb: Bytes, at: complex, reach_px: float) -> Bytes:
+    x = min(max(round(at.real), 0), rgb.shape[1] - 1)
+    y = min(max(round(at.imag), 0), rgb.shape[0] - 1)
+    reach = round(reach_px)
+    return rgb[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1]

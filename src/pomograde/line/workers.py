@@ -1,0 +1,90 @@
+"""Grading in other processes: a view as soon as it is chosen, and a fruit as soon as it leaves.
+
+Threads would not do, as half of the work holds the interpreter's lock.
+"""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pomograde.batch.processes import Processes
+from pomograde.batch.work import worker_grader
+from pomograde.core.photo import Photo
+from pomograde.core.verdict import REJECT, REVIEW, Graded
+from pomograde.core.view import Outline, View
+from pomograde.grader import Grader, Settings
+from pomograde.reports.overlay import overlay
+from pomograde.reports.pictures import fruit_picture
+from pomograde.simulate import Camera, Placed, facing, make_fruit, render
+
+_Recipe = tuple[Settings, str]
+
+
+class Pictures(NamedTuple):
+    """What is kept of a rejected fruit."""
+
+    for_report: bytes
+    jpeg: bytes
+    """Its views side by side."""
+
+
+class Judged(NamedTuple):
+    """A fruit without its views."""
+
+    graded: Graded
+    pictures: Pictures | None = None
+
+
+class Workers:
+    """Copies of one `Grader`. A worker that dies fails its task, and is replaced."""
+
+    def __init__(self, processes: Processes, grader: Grader, *, pictures: bool) -> None:
+        self._processes, self.size, self._pictures = processes, processes.size, pictures
+        self._recipe = (grader.settings, repr(grader.provenance))
+
+    def warm_up(self) -> None:
+        """Have each grade a rendered apple, so that the first real one does not wait for that."""
+        for task in [self._processes.submit(_warm_up, self._recipe) for _ in range(self.size)]:
+            task.result()
+
+    def look(self, photo: Photo, outlines: Sequence[Outline]) -> Future[list[View | None]]:
+        """A view for each outline; None where a close look shows no apple."""
+        return self._processes.submit(_look, self._recipe, photo, outlines)
+
+    def judge(self, name: str, views: Sequence[View], *, rejected: bool) -> Future[Judged]:
+        """Grade a fruit. It gets pictures if its class, or else `rejected`, says it is rejected."""
+        return self._processes.submit(_judge, self._recipe, name, views, self._pictures, rejected)
+
+
+def _warm_up(recipe: _Recipe) -> None:
+    grader, fruit, camera = worker_grader(*recipe), make_fruit(0), Camera((160, 160), 700)
+    scenes = [render([Placed(fruit, facing(90, azimuth))], camera) for azimuth in range(0, 160, 40)]
+    if grader.skin:
+        grader.skin(scenes[0].photo(), scenes[0].sights[0].outline)
+    _judge(recipe, "", [scene.views()[0] for scene in scenes], True, True)
+
+
+def _look(recipe: _Recipe, photo: Photo, outlines: Sequence[Outline]) -> list[View | None]:
+    centres = np.array([outline.points_xy.mean(axis=0) for outline in outlines])
+    views: list[View | None] = [None] * len(outlines)
+    for view in worker_grader(*recipe).views(photo, outlines):
+        apart_px = np.hypot(*(centres - view.outline.points_xy.mean(axis=0)).T)
+        # A view that has slid on to the neighbour would lend this fruit another's skin.
+        if apart_px.min() < 0.35 * view.outline.diameter_px:
+            views[int(apart_px.argmin())] = view
+    return views
+
+
+def _judge(
+    recipe: _Recipe, name: str, views: Sequence[View], pictures: bool, rejected: bool
+) -> Judged:
+    graded = worker_grader(*recipe).judge(name, views)
+    bare = Graded(graded.apple, graded.verdict)
+    if not pictures or not (rejected or graded.verdict.grade in (REJECT, REVIEW)):
+        return Judged(bare)
+    strip = cv2.cvtColor(np.hstack([overlay(view) for view in views]), cv2.COLOR_RGB2BGR)
+    jpeg = cv2.imencode(".jpg", strip, (cv2.IMWRITE_JPEG_QUALITY, 80))[1].tobytes()
+    return Judged(bare, Pictures(fruit_picture(graded), jpeg))

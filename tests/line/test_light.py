@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from pomograde.core.view import Outline
+from pomograde.line.frames import Frame
+from pomograde.line.light import LightWatch
+from pomograde.line.spots import Spot
+from pomograde.simulate.conveyor import Conveyor
+
+
+def problems(conveyor, gain_at):
+    watch, found = LightWatch(), []
+    for number in range(100):
+        travel = 900 + 31 * number
+        rgb = conveyor.frame(travel)[::4, ::4] * np.array(gain_at(number))
+        places = [complex(rider.start_px + travel, rider.y_px) / 4 for rider in conveyor.riders]
+        spots = [Spot(Outline(np.zeros((3, 2))), at, 19, ()) for at in places if 0 < at.real < 238]
+        found.append(watch.problem(Frame(rgb.astype(np.uint8), number, number / 8), spots))
+    return found
+
+
+def test_other_fruit_and_an_empty_belt_are_no_change_in_the_light(turns):
+    conveyor = Conveyor.in_rows([turns[0]] * 16 + [turns[1]] * 10, lanes=2)
+    assert not any(problems(conveyor, lambda _: 1))
+
+
+@pytest.mark.parametrize(
+    ("gain", "words"), [(0.75, "darker"), ((1, 0.95, 0.83), "colour of the light")]
+)
+def test_drift_raises_the_alarm_until_the_light_is_back(turns, gain, words):
+    conveyor = Conveyor.in_rows(turns * 8)
+    found = problems(conveyor, lambda n: np.power(gain, min(max(n - 30, 0) / 30, 1) * (n < 80)))
+    assert not any(found[:40])
+    assert words in found[79]
+    assert found[-1] is None

@@ -1,0 +1,77 @@
+from contextlib import closing
+
+from line.made import STATUS, add_results, open_ledger
+from line.servers import HOST, Cable, Subscriber, until
+
+from pomograde.line.addresses import Broker
+from pomograde.line.alarms import Alarms
+from pomograde.line.mqtt import Publisher
+
+
+def publisher(ledger, address, told):
+    return closing(Publisher(Broker.parse(address), ledger.outbox(0), Alarms(told.append)))
+
+
+def sequences(plant):
+    return [message["sequence"] for message in plant.results]
+
+
+def test_results_and_status_arrive_under_the_topic(mosquitto, tmp_path):
+    mosquitto.start(password="p@ss/word")
+    address, told = f"mqtt://sorter:p@ss%2Fword@{HOST}:{mosquitto.port}/hall/1", []
+    with Subscriber(mosquitto.port, "p@ss/word") as plant, open_ledger(tmp_path / "out") as ledger:
+        with publisher(ledger, address, told) as sender:
+            add_results(ledger, 40)
+            sender.wake()
+            until(lambda: len(plant.results) == 40)
+            sender.tick(STATUS)
+        until(lambda: len(plant.statuses) == 2)
+    assert sequences(plant) == list(range(1, 41))
+    assert (plant.results[0]["topic"], plant.results[0]["class"]) == ("hall/1/results", "II")
+    assert [status["running"] for status in plant.statuses] == [True, False]
+    assert told == []
+
+
+def test_a_wrong_password_raises_an_alarm_without_it(mosquitto, tmp_path):
+    mosquitto.start(password="right")
+    address, told = f"mqtt://sorter:hunter2@{HOST}:{mosquitto.port}", []
+    with open_ledger(tmp_path / "out") as ledger, publisher(ledger, address, told) as sender:
+        add_results(ledger, 2)
+        until(lambda: told)
+        assert sender.outbox.waiting == 2
+    assert "Not authorized" in told[0].message
+    assert "hunter2" not in repr(told)
+
+
+def test_a_broker_that_restarts_gets_every_result_once(mosquitto, tmp_path):
+    mosquitto.start()
+    with (
+        Subscriber(mosquitto.port) as plant,
+        open_ledger(tmp_path / "out") as ledger,
+        publisher(ledger, f"{HOST}:{mosquitto.port}", told := []) as sender,
+    ):
+        add_results(ledger, 5)
+        sender.wake()
+        until(lambda: len(plant.results) == 5 and not sender.outbox.waiting)
+        mosquitto.stop()
+        add_results(ledger, 45)
+        sender.wake()
+        until(lambda: told)
+        mosquitto.start()
+        until(lambda: len(plant.results) >= 50 and not sender.outbox.waiting)
+    assert sequences(plant) == list(range(1, 51))
+    assert [(alarm.alarm, alarm.active) for alarm in told] == [("broker", True), ("broker", False)]
+
+
+def test_answers_lost_in_the_middle_of_an_exchange_double_nothing(mosquitto, tmp_path):
+    mosquitto.start()
+    with Subscriber(mosquitto.port) as plant, open_ledger(tmp_path / "out") as ledger:
+        add_results(ledger, 80)
+        with (
+            Cable(mosquitto.port, cuts=[3, 5]) as cable,
+            publisher(ledger, f"{HOST}:{cable.port}", []) as sender,
+        ):
+            until(lambda: not sender.outbox.waiting)
+        until(lambda: 80 in sequences(plant))
+    assert cable.cuts == []
+    assert sequences(plant) == list(range(1, 81))

@@ -1,0 +1,178 @@
+"""Whole lines, with the real networks and workers."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from line.made import json_lines, table
+from line.servers import until
+
+from pomograde.core.errors import PomogradeError
+from pomograde.core.photo import Photo
+from pomograde.grader import Grader, Settings
+from pomograde.line import Line, LineOptions, LiveFrames, Recording, runner
+from pomograde.line.demo import run_demo
+from pomograde.line.frames import Frame
+from pomograde.line.ledger import Ledger
+from pomograde.simulate.conveyor import Conveyor, Rider
+from pomograde.simulate.cutouts import MM_PER_PX, Cutout
+from pomograde.store import StoreError
+
+SCALED = Settings(mm_per_px=MM_PER_PX)
+
+
+def line_of(source, out, results, settings=SCALED, **options):
+    options = LineOptions(workers=1, **options)
+    return Line(source, out, settings, options, on_result=results.append)
+
+
+def run(frames, out, settings=SCALED, **options):
+    line_of(Recording(frames), out, results := [], settings, **options).run()
+    return results
+
+
+def worker_of(line):
+    return line._workers._processes._processes[0]._process
+
+
+def test_touching_fruit_going_up_on_a_belt_that_stops_and_runs_back(turns, tmp_path):
+    starts = [780, 628, 490, 344, 192, 54, -92, -244, -382, -528, -680, -818]
+    riders = [Rider(turns[index % 3], x, 104) for index, x in enumerate(starts)]
+    conveyor = replace(Conveyor.in_rows(turns), riders=riders)
+    travels = [*range(0, 400, 50), *[400] * 5, *range(400, 200, -40), *range(200, 1151, 50)]
+    results = run((np.rot90(conveyor.frame(travel)) for travel in travels), tmp_path)
+    assert [result.sequence for result in results] == list(range(1, 13))
+    assert [result.diameter_mm for result in results] == pytest.approx([80, 72, 66] * 4, abs=3)
+    assert [result.fault for result in results[:2] + results[-2:]] == ["half-seen"] * 4
+    assert {result.outlet for result in results if result.fault} == {0}
+    assert [(result.fault, result.views) for result in results[4:8]] == [(None, 6)] * 4
+    assert [result.grade == "reject" for result in results[4:8]] == [True, False, False, True]
+
+
+def test_doubled_and_sliding_fruit_go_to_the_safe_outlet(turns, tmp_path):
+    red, _, striped = turns
+    riders = [(red, -95), (striped, -195), (striped[:1], -420), (striped, -620)]
+    conveyor = replace(Conveyor.in_rows(turns), riders=[Rider(*rider, 104) for rider in riders])
+    results = run(conveyor.frames(50), tmp_path)
+    assert [result.fault for result in results] == ["doubled", "doubled", "half-seen", None]
+    assert [result.outlet for result in results[:3]] == [0, 0, 0]
+    assert "Safe outlet: doubled" in table(tmp_path / "fruit.csv")[0]["reasons"]
+    assert (tmp_path / "rejects/fruit-000003.jpg").exists()
+
+
+def test_outlets_change_and_a_worker_dies_while_running(turns, tmp_path):
+    rules = 'safe_outlet = 9\n[[outlet]]\nclass = ["extra", "I", "II", "reject", "review"]\n'
+    (outlets := tmp_path / "outlets.toml").write_text(rules + "number = 1")
+    conveyor, results = Conveyor.in_rows(turns[:1]), []
+
+    def frames():
+        yield from conveyor.frames(60)
+        until(lambda: results)
+        outlets.write_text(rules + "number = 22")
+        while line._outlets.outlets.rules[0].number == 1:
+            yield conveyor.frame(0)
+        worker_of(line).kill()
+        yield from conveyor.frames(60)
+        yield from conveyor.frames(60)
+
+    line = line_of(Recording(frames()), tmp_path / "out", results, outlets=outlets)
+    outcome = line.run()
+    assert [(r.outlet, r.fault) for r in results] == [(1, None), (9, "faulted"), (22, None)]
+    assert outcome.status.faults["faulted"] == 1
+    assert "1 fruit could not be graded" in outcome.problems[0]
+    assert [row["image"] for row in table(tmp_path / "out/errors.csv")] == ["fruit-000002"]
+    assert json_lines(tmp_path / "out/alarms.jsonl")[0]["alarm"] == "grading"
+
+
+class EveryOtherFrame:
+    live, recorded, name = True, True, "camera"
+
+    def __init__(self, frames):
+        self.frames = frames
+
+    def __iter__(self):
+        return (Frame(rgb, 2 * n, n / 10) for n, rgb in enumerate(self.frames))
+
+
+def test_a_hung_worker_holds_up_no_result(turns, tmp_path):
+    def frames():
+        os.kill(worker_of(line).pid, signal.SIGSTOP)
+        yield from Conveyor.in_rows(turns).frames(60)
+
+    line = line_of(EveryOtherFrame(frames()), tmp_path, results := [], deadline_ms=50)
+    status = line.run().status
+    assert [(r.outlet, r.grade) for r in results] == [(0, "review")] * 3
+    assert status.faults["late"] == 3
+    assert status.dropped_frames == status.frames - 1
+    assert "overload" in status.alarms
+
+
+def test_a_silent_camera_raises_an_alarm_and_stop_ends_the_run(turns, tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "CAMERA_SILENCE_S", 0.15)
+    camera, alarms = LiveFrames(), []
+    line = Line(camera, tmp_path, options=LineOptions(workers=1), on_alarm=alarms.append)
+    with ThreadPoolExecutor(1) as threads:
+        running = threads.submit(line.run)
+        try:
+            until(lambda: alarms)
+            camera.put(Conveyor.in_rows(turns).frame(700))
+            until(lambda: len(alarms) > 1)
+        finally:
+            line.stop()
+    assert [(a.alarm, a.active) for a in alarms[:2]] == [("camera", True), ("camera", False)]
+    assert running.result().status.fruit == len(table(tmp_path / "fruit.csv")) == 3
+
+
+def test_a_full_disk_stops_the_line_without_a_gap(turns, tmp_path, monkeypatch):
+    add = Ledger.add
+
+    def add_but_the_second(self, fruit, arrived):
+        if fruit.result.sequence == 2:
+            raise StoreError("the disk is full")
+        add(self, fruit, arrived)
+
+    monkeypatch.setattr(Ledger, "add", add_but_the_second)
+    with pytest.raises(PomogradeError, match="disk is full"):
+        run(Conveyor.in_rows(turns).frames(60), tmp_path)
+    assert [message["sequence"] for message in json_lines(tmp_path / "results.jsonl")] == [1]
+
+
+def test_the_demo_s_plc_hears_what_the_line_keeps(turns, tmp_path):
+    conveyor = Conveyor.in_rows(turns[:2], lanes=2)
+    outcome, taken = run_demo(conveyor, tmp_path, lambda _: None, lambda _: None)
+    kept = json_lines(tmp_path / "results.jsonl")
+    assert [(slot.outlet, slot.lane) for slot in taken] == [(m["outlet"], m["lane"]) for m in kept]
+    assert sorted(slot.lane for slot in taken) == [1, 2]
+    assert outcome.problems == ()
+
+
+def cut_out(path):
+    """A turntable frame, which shows its apple on white, at 150 px."""
+    bgr = cv2.copyMakeBorder(cv2.imread(str(path)), *[10] * 4, cv2.BORDER_CONSTANT, value=[255] * 3)
+    rgb = cv2.resize(bgr[..., ::-1], (180, 180), interpolation=cv2.INTER_CUBIC)
+    contours, _ = cv2.findContours((rgb.min(axis=2) < 215).view("u1"), cv2.RETR_EXTERNAL, 1)
+    body = cv2.fillPoly(np.zeros((180, 180), "u1"), [max(contours, key=cv2.contourArea)], 1)
+    return Cutout.of(rgb, cv2.erode(body, None, iterations=2))
+
+
+def test_real_apples_are_counted_and_graded_as_from_stills(data, tmp_path):
+    rows = [row for row in table(data / "turntable/index.csv") if row["split"] == "val"]
+    turns = {}
+    for row in sorted(rows, key=lambda row: int(row["frame"])):
+        turns.setdefault((row["fruit"], row["turn"]), []).append(data / "turntable" / row["image"])
+    turns = [[cut_out(paths[len(paths) * i // 18]) for i in range(18)] for paths in turns.values()]
+    conveyor = Conveyor.in_rows(turns, lanes=2)
+    results = run(conveyor.frames(50), tmp_path, Settings(), lanes=2)
+    assert [(result.views, result.fault) for result in results] == [(6, None)] * len(turns)
+    grader, alike = Grader(), 0
+    for lane in (1, 2):
+        riders = [rider for rider in conveyor.riders if (rider.y_px > 200) == (lane == 2)]
+        for rider, result in zip(riders, [r for r in results if r.place.lane == lane], strict=True):
+            [still] = grader.grade([Photo.from_array(conveyor.still(x)) for x in rider.turn[::3]])
+            assert result.red_fraction == pytest.approx(still.apple.red_fraction, abs=0.15)
+            alike += result.grade == still.verdict.grade
+    assert alike >= 0.7 * len(turns)

@@ -1,0 +1,226 @@
+"""The tracker on made-up sightings, whose true identity travels in the outline."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pomograde.core.view import Outline
+from pomograde.line.choosing import covers_path, is_due, is_sharp
+from pomograde.line.spots import Spot
+from pomograde.line.tracker import Tracker
+
+LENGTH, WIDTH, RADIUS = 900, 560, 70
+
+
+@dataclass
+class Ball:
+    number: int
+    x: float
+    y: float
+    radius: float
+    rgb: tuple
+    speed: float = 1
+
+
+def balls(count, lanes=1, pitch=190, first=-100, seed=0, same=False):
+    rng = np.random.default_rng(seed)
+    return [
+        Ball(
+            number,
+            first - number // lanes * pitch,
+            100 + number % lanes * 180,
+            RADIUS if same else RADIUS * rng.uniform(0.88, 1),
+            (180, 40, 40) if same else tuple(rng.uniform(30, 220, 3)),
+        )
+        for number in range(count)
+    ]
+
+
+def steady(fruit, step, start=0):
+    return np.arange(start, LENGTH + 300 - min(ball.x for ball in fruit), step).tolist()
+
+
+class Run:
+    """Plays fruit past a tracker, with a locator that jitters and sees cut fruit too small."""
+
+    def __init__(self, fruit, heading=1, miss=0.0, seed=0):
+        self.fruit, self.heading, self.miss = fruit, heading, miss
+        self.rng = np.random.default_rng(seed)
+        self.size = (WIDTH, LENGTH) if heading.imag else (LENGTH, WIDTH)
+        self.tracker = Tracker(self.size)
+        self.closed, self.seen_as = [], {}
+
+    def spots(self, travel):
+        for ball in self.fruit:
+            x = ball.x + travel * ball.speed
+            if 0 < x < LENGTH and self.rng.random() >= self.miss:
+                low, high = max(x - ball.radius, 0), min(x + ball.radius, LENGTH)
+                at = complex((low + high - LENGTH) / 2, ball.y - WIDTH / 2) * self.heading
+                at += complex(*self.size) / 2 + complex(*self.rng.normal(0, 4, 2))
+                radius = (high - low + 2 * ball.radius) / 4 * self.rng.normal(1, 0.04)
+                rgb = tuple(ball.rgb + self.rng.normal(0, 4, 3))
+                yield Spot(Outline(np.zeros((3, 2)), iterations=ball.number), at, radius, rgb)
+
+    def show(self, spots, frames=1, broken=False):
+        leaving = self.tracker.update(list(spots), frames, broken=broken)
+        for track in self.tracker.tracks:
+            if track.spot and (not track.closed or track in leaving):
+                self.seen_as.setdefault(track, set()).add(track.spot.outline.iterations)
+                if is_due(track, self.tracker.belt, self.tracker.step_px(track), 6):
+                    track.viewed_at.append(track.at)
+        self.closed += leaving
+
+    def play(self, travels):
+        for travel in travels:
+            self.show(self.spots(travel))
+        return self
+
+    def results(self):
+        """The true number of each fruit handed on; no track may have mixed two fruit."""
+        self.closed += self.tracker.finish()
+        assert all(len(self.seen_as[track]) == 1 for track in self.closed)
+        return sorted(min(self.seen_as[track]) for track in self.closed)
+
+    def fully_seen(self):
+        return [covers_path(t.viewed_at, t, self.tracker.belt, 6) for t in self.closed]
+
+
+@given(
+    lanes=st.integers(1, 3),
+    pitch=st.integers(140, 1400),
+    step=st.integers(12, 66),
+    heading=st.sampled_from([1 + 0j, -1 + 0j, 1j, -1j]),
+    miss=st.sampled_from([0, 0.1]),
+    same=st.booleans(),
+    seed=st.integers(0, 99),
+)
+def test_every_fruit_is_handed_on_once(lanes, pitch, step, heading, miss, same, seed):
+    fruit = balls(6 * lanes, lanes, pitch, seed=seed, same=same)
+    run = Run(fruit, heading, miss, seed).play(steady(fruit, step))
+    assert len(run.closed) == len(fruit)
+    assert run.results() == list(range(len(fruit)))
+    assert not any(track.doubled for track in run.closed)
+    assert run.tracker.belt.heading == heading
+
+
+@pytest.mark.parametrize("step", [8, 25, 50, 100])
+def test_six_views_are_spread_over_the_path(step):
+    fruit = balls(8)
+    run = Run(fruit).play(steady(fruit, step))
+    for track in run.closed[1:]:
+        gaps = np.diff([at.real for at in track.viewed_at])
+        assert len(gaps) == 5
+        assert gaps.sum() > LENGTH - 2.3 * RADIUS - 3 * step - 30
+        assert gaps.max() - gaps.min() < 2 * step + 35
+    assert all(run.fully_seen())
+
+
+def test_looks_tell_the_direction_when_fruit_move_over_half_a_pocket_a_frame():
+    fruit = balls(30, lanes=2, first=800, pitch=160)
+    run = Run(fruit).play(steady(fruit, 100))
+    assert run.results() == list(range(30))
+    assert run.tracker.belt.heading == 1
+
+
+@given(
+    pitch=st.sampled_from([140, 190, 500, 1500]),
+    stop=st.integers(300, 1600),
+    back=st.integers(0, 330),
+    seed=st.integers(0, 99),
+)
+def test_a_belt_that_stops_and_runs_back_doubles_nothing(pitch, stop, back, seed):
+    fruit = balls(7, pitch=pitch, seed=seed)
+    there = [*range(0, stop, 40), *[stop] * 30, *range(stop, stop - back, -20)]
+    run = Run(fruit, seed=seed).play(there + steady(fruit, 40, stop - back))
+    assert run.results() == list(range(7))
+    assert all(run.fully_seen())
+
+
+def test_a_belt_that_starts_backwards():
+    fruit = balls(12, first=700)
+    run = Run(fruit).play([*range(0, -260, -20), *steady(fruit, 40, -260)])
+    assert run.results() == list(range(12))
+
+
+def test_fruit_in_view_at_the_start_and_the_end_are_handed_on_as_half_seen():
+    fruit = balls(12, first=870)
+    run = Run(fruit).play(range(0, 1321, 40))
+    assert run.results() == list(range(12))
+    assert run.fully_seen() == [False] * 3 + [True] * 6 + [False] * 3
+
+
+def test_fruit_on_a_belt_that_never_moves():
+    run = Run(balls(4, first=750)).play([0] * 20)
+    assert run.closed == []
+    assert run.results() == [0, 1, 2, 3]
+
+
+def test_lanes_at_different_speeds():
+    fruit = balls(20, lanes=2)
+    for ball in fruit[::2]:
+        ball.speed = 1.5
+    assert Run(fruit).play(steady(fruit, 36)).results() == list(range(20))
+
+
+def test_overlapping_fruit_are_doubled():
+    fruit = balls(5, pitch=300)
+    fruit[2].x = fruit[1].x - 75
+    run = Run(fruit).play(steady(fruit, 30))
+    assert run.results() == list(range(5))
+    assert [track.doubled for track in run.closed] == [False, True, True, False, False]
+
+
+def test_false_sightings_and_a_fixture_are_no_fruit():
+    fruit = balls(8)
+    run = Run([*fruit, Ball(99, 420, 460, 60, (200, 30, 30), speed=0)])
+    for frame, travel in enumerate(steady(fruit, 40)):
+        flash = Spot(Outline(np.zeros((3, 2)), iterations=98), 300 + 9 * frame + 280j, 50, (9,) * 3)
+        run.show([*run.spots(travel), *[flash] * (frame % 23 == 5)])
+    assert run.results() == list(range(8))
+
+
+def test_dropped_frames_are_bridged():
+    fruit = balls(24, lanes=2, same=True)
+    run, travel = Run(fruit), 0
+    for frames in [1] * 8 + [1, 3, 1, 1, 4, 2] * 6:
+        travel += 40 * frames
+        run.show(run.spots(travel), frames)
+    assert run.results() == list(range(24))
+
+
+@pytest.mark.parametrize("dark_frames", [1, 4, 9])
+def test_dark_frames_are_bridged(dark_frames):
+    fruit = balls(14)
+    run = Run(fruit)
+    for frame, travel in enumerate(steady(fruit, 40)):
+        run.show([] if 30 <= frame < 30 + dark_frames else run.spots(travel))
+    assert run.results() == list(range(14))
+
+
+@pytest.mark.parametrize("moved", [0, 300, 190 * 6])
+def test_after_a_break_fruit_are_recognised_or_handed_on(moved):
+    fruit = balls(16)
+    run = Run(fruit).play(range(0, 1201, 40))
+    run.show(run.spots(1200 + moved), broken=True)
+    run.play(steady(fruit, 40, 1240 + moved))
+    counts = Counter(run.results())
+    assert set(counts.values()) == {1}
+    # Fruit 6 and 7 pass wholly within the longest break.
+    assert set(range(16)) - set(counts) <= ({6, 7} if moved > LENGTH else set())
+    assert any(track.interrupted for track in run.closed) == (moved < LENGTH)
+
+
+def test_old_tracks_are_forgotten():
+    fruit = balls(60)
+    run = Run(fruit).play(range(0, 11000, 60))
+    assert len(run.tracker.tracks) <= 2 * LENGTH / 190 + 2
+
+
+def test_a_jolted_frame_is_passed_over_but_lasting_blur_is_not():
+    [track] = Run(balls(1, first=300)).play([0]).tracker.tracks
+    verdicts = [is_sharp(track, value) for value in (10, 11, 4, 10, 10, 4, 4, 4)]
+    assert verdicts == [True, True, False, True, True, False, False, True]
