@@ -17,9 +17,6 @@ LEAST_FACING = 0.3
 
 _BANDS = 20
 _CELLS = _BANDS * 60
-_UNCLEAR = frozenset(
-    {Flag.BLURRED, Flag.TINY, Flag.DARK, Flag.BRIGHT, Flag.DOUBTFUL, Flag.SKIN_COLOUR}
-)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,8 +39,11 @@ class Coverage:
 
 
 def trusted(views: Sequence[View]) -> list[bool]:
-    """Whether each view may vouch for sound skin: the clear ones, or all if there are none."""
-    clear = [not view.flags & _UNCLEAR for view in views]
+    """Whether each view may vouch for sound skin: the clear ones, or all if there are none.
+
+    Glare alone is no bar, because the skin under it is labelled as covered.
+    """
+    clear = [view.flags <= {Flag.GLARE} for view in views]
     return clear if any(clear) else [True] * len(views)
 
 

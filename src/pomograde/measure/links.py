@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pomograde.core.arrays import Floats, Ints
+from pomograde.core.arrays import Floats, Ints, Mask
 from pomograde.measure.globe import Globe
 from pomograde.measure.rotation import Matcher, angles_between, best_rotations
 
@@ -19,6 +19,7 @@ _WORTH_FITTING = 0.3
 _RUN = 5
 """Consecutive pairs over which a fruit is tried as turning steadily."""
 _AGREEMENT_RAD = np.radians(20)
+_LEAST_TURN_RAD = np.radians(5)
 _AXES_AGREE = np.cos(np.radians(50))
 
 
@@ -46,7 +47,7 @@ class Linker:
         therefore averaged too, which finds a rotation that no single pair of smooth cheeks proves.
         """
         repeats = self._matcher.patterns.repeats
-        # A repeated picture needs a match only where its small turn is evident.
+        # A repeated picture is linked as it is, unless a slight turn is found below.
         links = [Link(i - 1, i, np.eye(3), _EXPECTED) for i in np.flatnonzero(repeats).tolist()]
         count = len(repeats) - 1
         pairs = np.column_stack([np.arange(count), np.arange(1, count + 1)])
@@ -68,6 +69,7 @@ class Linker:
             helped = ~sure & (support >= _EXPECTED) & (run_support >= _STEADY_RUN)
             rotations[helped], evidence[helped] = steady[helped], support[helped]
             sure |= helped
+        _carry_on(sure, rotations, evidence)
         return links + self._links(pairs, rotations, evidence, sure)
 
     def between(self, pairs: Ints) -> list[Link]:
@@ -98,7 +100,7 @@ class Linker:
         size = (spread * spread).sum(axis=1)
         return 2 * spread @ spread.T - size - size[:, None]
 
-    def _links(self, pairs: Ints, rotations: Floats, evidence: Floats, keep: Ints) -> list[Link]:
+    def _links(self, pairs: Ints, rotations: Floats, evidence: Floats, keep: Mask) -> list[Link]:
         found = (
             Link(int(pairs[i, 0]), int(pairs[i, 1]), rotations[i], float(evidence[i]))
             for i in np.flatnonzero(keep)
@@ -111,3 +113,17 @@ class Linker:
             return True
         # Either way round, since the two ends are easily confused in a view of the cheek.
         return bool(abs(second @ link.rotation @ first) >= _AXES_AGREE)
+
+
+def _carry_on(sure: Mask, rotations: Floats, evidence: Floats) -> None:
+    """Mark as sure each step whose own best rotation repeats that of a sure neighbour.
+
+    Chance would scatter over all rotations, apart from the identity, which fixed light suggests.
+    """
+    turn_rad = angles_between(rotations, np.eye(3))
+    plausible = (evidence > 0) & (turn_rad > _LEAST_TURN_RAD)
+    alike = angles_between(rotations[1:], rotations[:-1]) < _LEAST_TURN_RAD + 0.3 * turn_rad[1:]
+    for step in np.flatnonzero(alike):
+        sure[step + 1] |= sure[step] and plausible[step + 1]
+    for step in np.flatnonzero(alike)[::-1]:
+        sure[step] |= sure[step + 1] and plausible[step]

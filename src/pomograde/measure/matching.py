@@ -1,5 +1,6 @@
 """Decide which sightings are the same defect."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from math import asin
 
@@ -28,6 +29,9 @@ def gather(sightings: Sequence[Sighting]) -> list[list[Sighting]]:
     groups = _gather_large([s for s in ordered if s.reach_rad >= _LARGE_RAD and not s.elongated])
     large = {sighting for group in groups for sighting in group}
     anchors = [(s, group) for group in groups for s in group]
+    in_view = defaultdict(list)
+    for sighting in ordered:
+        in_view[sighting.place].append(sighting)
     centres = np.empty((len(ordered), 3))
     limits_rad = np.empty(len(ordered))
     for index, (anchor, _) in enumerate(anchors):
@@ -39,7 +43,7 @@ def gather(sightings: Sequence[Sighting]) -> list[list[Sighting]]:
         near = (apart_rad < limits_rad[: len(anchors)] + _MISPLACED_RAD).nonzero()[0]
         for index in near[apart_rad[near].argsort()]:
             anchor, group = anchors[index]
-            if _belongs(sighting, anchor, group):
+            if _belongs(sighting, anchor, in_view[sighting.place]):
                 group.append(sighting)
                 break
         else:
@@ -80,7 +84,7 @@ def _gather_large(ordered: Sequence[Sighting]) -> list[list[Sighting]]:
     ]
 
 
-def _belongs(sighting: Sighting, anchor: Sighting, group: Sequence[Sighting]) -> bool:
+def _belongs(sighting: Sighting, anchor: Sighting, in_view: Sequence[Sighting]) -> bool:
     """Whether a sighting near an anchor shows its defect, or a piece of it."""
     if sighting.place == anchor.place:
         return False
@@ -89,8 +93,10 @@ def _belongs(sighting: Sighting, anchor: Sighting, group: Sequence[Sighting]) ->
         return False
     if (anchor.directions @ sighting.centre).max() < np.cos(_MISPLACED_RAD):
         return False
-    pieces = sum(other.area for other in group if other.place == sighting.place)
-    return pieces == 0 or pieces + sighting.area <= 1.3 * anchor.area
+    # Where its own view has nearer marks, they are the defect, and this one only if there is room.
+    nearness = sighting.centre @ anchor.centre
+    nearer = sum(other.area for other in in_view if other.centre @ anchor.centre > nearness)
+    return nearer <= 0.3 * sighting.area or nearer + sighting.area <= 1.3 * anchor.area
 
 
 def _alike(first: Sighting, second: Sighting) -> bool:

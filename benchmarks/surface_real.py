@@ -1,0 +1,187 @@
+"""Rotation, repeatability and classes on real photos.
+
+python -m benchmarks.surface_real DATA [rotation] [fruit] [--split val|train]
+"""
+
+import argparse
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Floats
+from pomograde.core.labels import Label
+from pomograde.core.photo import Window
+from pomograde.core.table import Row, read_table
+from pomograde.core.view import Outline, View
+from pomograde.grader import Grader
+from pomograde.imaging.decode import read_photo
+from pomograde.measure.apple import measure_apple
+from pomograde.measure.globe import Globe
+from pomograde.measure.rotation import angles_between
+from pomograde.simulate import turn
+
+_CROP_PX = 192
+Seen = list[tuple[Row, View]]
+
+
+def view_on_black(path: Path) -> View:
+    """A fruit that was cut out on black, which need not be an apple."""
+    photo = read_photo(path)
+    mask = (photo.rgb.max(axis=2) > 12).view(np.uint8)
+    edge = max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)
+    points_xy = edge[::-4, 0].astype(float)
+    window = Window.around(points_xy)
+    labels = window.fill(points_xy, _CROP_PX) * np.uint8(Label.SOUND)
+    rgb = photo.crop(window, _CROP_PX)
+    return View(path.name, photo.size_wh, Outline(points_xy), window, rgb, labels)
+
+
+def transfer_errors(folder: Path, split: str) -> list[float]:
+    """How far each matched point lands from its partner, in diameters; infinite if unregistered.
+
+    The fruit with even numbers served for tuning, and the odd ones are the `val` split.
+    """
+    matches = defaultdict(list)
+    for row in read_table(folder / "matches.csv", ("fruit",)):
+        if int(row.text("fruit")[3:]) % 2 == (split == "val"):
+            matches[row.text("fruit")].append(row)
+    errors = []
+    for fruit, rows in matches.items():
+        views = [view_on_black(path) for path in sorted((folder / fruit).glob("*.jpg"))]
+        turned = [view.rotation for view in measure_apple(fruit, views).views]
+        for row in rows:
+            first, second = (int(row.number(f"{end}_view")) for end in ("from", "to"))
+            if turned[first] is None or turned[second] is None:
+                errors.append(np.inf)
+                continue
+            start, goal = (
+                np.array([[row.number(f"{e}_x"), row.number(f"{e}_y")]]) for e in ("from", "to")
+            )
+            source, target = views[first], views[second]
+            direction = Globe.of(source).to_directions(source.window.to_crop(start, _CROP_PX))
+            direction = direction @ _matrix(turned[first]) @ _matrix(turned[second]).T
+            landed = target.window.to_photo(Globe.of(target).to_pixels(direction), _CROP_PX)
+            errors.append(float(np.linalg.norm(landed - goal)) / target.outline.diameter_px)
+    return errors
+
+
+def _matrix(rotation: Sequence[float] | None) -> Floats:
+    return np.array(rotation, np.float32).reshape(3, 3)
+
+
+def read_fruit(grader: Grader, folder: Path, split: str) -> dict[str, Seen]:
+    """The views of each fruit, in the order of the files' names, as `grade` would take them."""
+    fruit = defaultdict(list)
+    rows = read_table(folder / "index.csv", ("image", "fruit", "split"))
+    for row in sorted(rows, key=lambda row: row.text("image")):
+        if row.text("split") == split:
+            views = grader.views(read_photo(folder / row.text("image")))
+            fruit[row.text("fruit")] += [(row, view) for view in views[:1]]
+    return fruit
+
+
+def angle_errors_deg(seen: Seen) -> list[float]:
+    """The error of the rotation between every two registered views of known direction."""
+    apple = measure_apple("", [view for _, view in seen])
+    placed = [
+        (
+            _matrix(view.rotation),
+            turn((-1, 0, 0), 90 - row.number("polar_deg"))
+            @ turn((0, -1, 0), row.number("azimuth_deg")),
+        )
+        for (row, _), view in zip(seen, apple.views, strict=True)
+        if view.rotation
+    ]
+    pairs = combinations(placed, 2)
+    return [
+        np.degrees(angles_between(b @ a.T, true_b @ true_a.T)) for (a, true_a), (b, true_b) in pairs
+    ]
+
+
+def view_sets(seen: Seen) -> Iterator[tuple[str, list[list[View]]]]:
+    """Ways to deal a fruit's views into sets that share none."""
+    views = [view for _, view in seen]
+    yield "every fourth view", [views[start::4] for start in range(4)]
+    circles = defaultdict(list)
+    for row, view in seen:
+        if "turn" in row.cells or row.number("polar_deg") == 90:
+            circles[row.cells.get("turn")].append(view)
+    yield (
+        "six views round one circle",
+        [
+            [circle[(2 * step + start) * len(circle) // 12] for step in range(6)]
+            for circle in circles.values()
+            for start in range(2)
+        ],
+    )
+
+
+def print_repeatability(grader: Grader, fruit: dict[str, Seen]) -> None:
+    """Compare every two sets of views of the same fruit. Review counts as a class of its own."""
+    same, red_gaps, classes = defaultdict(list), defaultdict(list), defaultdict(list)
+    for name, seen in fruit.items():
+        for way, sets in view_sets(seen):
+            graded = [grader.judge(name, views) for views in sets]
+            classes[way].append(f"{name} {'/'.join(one.verdict.grade for one in graded)}")
+            for a, b in combinations(graded, 2):
+                same[way].append(a.verdict.grade == b.verdict.grade)
+                red_gaps[way].append(abs((a.apple.red_fraction or 0) - (b.apple.red_fraction or 0)))
+    for way, gaps in red_gaps.items():
+        print(
+            f"{way}: {len(fruit)} fruit, {len(gaps)} pairs of sets; same class "
+            f"{np.mean(same[way]):.0%}; red fraction within 0.05 {np.mean(np.array(gaps) <= 0.05):.0%}, "
+            f"at most {max(gaps):.3f} apart\n    {'; '.join(classes[way])}"
+        )
+
+
+def print_classes(grader: Grader, fruit: dict[str, Seen]) -> None:
+    """Grade each fruit from all of its views."""
+    for name, seen in fruit.items():
+        graded = grader.judge(name, [view for _, view in seen])
+        flawed = seen[0][0].text("obvious_defects") == "1"
+        flags = Counter(flag.value for _, view in seen for flag in view.flags)
+        print(
+            f"{name}, {'obvious defects' if flawed else 'sound'}, {len(seen)} views, "
+            f"{graded.apple.surface_seen:.0%} seen: {graded.verdict.grade}",
+            *graded.verdict.reasons[:3],
+            *(f"{count} views {flag}" for flag, count in flags.items()),
+            sep="\n    ",
+        )
+
+
+def main() -> None:
+    """Print the figures of the parts asked for, or of both."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=["rotation", "fruit"])
+    parser.add_argument("--split", choices=("val", "train"), default="val")
+    options = parser.parse_args()
+    cv2.setNumThreads(1)
+    if "rotation" in options.parts:
+        for kind in ("mandarins", "tomatoes"):
+            errors = np.array(transfer_errors(options.data / "rolling" / kind, options.split))
+            print(
+                f"{kind}: {len(errors)} points, median error {np.median(errors):.1%} of the "
+                f"diameter; within 3% {np.mean(errors <= 0.03):.0%}; "
+                f"not registered {np.isinf(errors).mean():.0%}"
+            )
+    if "fruit" in options.parts:
+        grader = Grader()
+        studio = read_fruit(grader, options.data / "studio", options.split)
+        turntable = read_fruit(grader, options.data / "turntable", options.split)
+        for name, seen in studio.items():
+            errors_deg = angle_errors_deg(seen) or [np.nan]
+            print(
+                f"{name}: {len(errors_deg)} of {len(seen) * (len(seen) - 1) // 2} pairs registered; "
+                f"median error {np.median(errors_deg):.1f}°, 95% under {np.percentile(errors_deg, 95):.1f}°"
+            )
+        print_repeatability(grader, studio | turntable)
+        print_classes(grader, turntable)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+from spheres import RADIUS_MM, ball_view, ellipse, outline_view, turned
+
+from pomograde.core.view import Flag
+from pomograde.measure.apple import measure_apple
+from pomograde.measure.globe import Globe, even_directions
+
+
+def errors_deg(apple, truth):
+    found = np.array([view.rotation for view in apple.views]).reshape(-1, 3, 3)
+    frames = np.swapaxes(truth, 1, 2) @ found
+    return np.degrees(Rotation.from_matrix(frames @ frames[0].T).magnitude())
+
+
+def cap_share(distance_mm=500):
+    """Of a ball, the share whose normal is within acos(0.3) of the line of sight (law of sines)."""
+    slant = np.arccos(0.3)
+    return (1 - np.cos(slant - np.arcsin(RADIUS_MM / distance_mm * np.sin(slant)))) / 2
+
+
+@given(st.floats(0.7, 1), st.floats(0, 180), st.floats(0, 0.06))
+def test_pixels_and_directions_are_inverses(flatness, turn_deg, lobes):
+    points = ellipse(200, 200 * flatness, turn_deg, centre=(0, 0))
+    points *= 1 + lobes * np.cos(3 * np.arctan2(*points.T[::-1]))[:, None]
+    globe = Globe.of(outline_view(points + 300))
+    directions = even_directions(300)[:90]
+    assert globe.to_directions(globe.to_pixels(directions)) == pytest.approx(directions, abs=0.03)
+
+
+@pytest.mark.parametrize("x, y, z", [(0, 8, 0), (35, 0, 0), (20, -45, 130), (0, 0, 77), (0, 60, 0)])
+def test_rotation_between_two_views(x, y, z):
+    truth = np.array([np.eye(3), turned(x, y, z)])
+    apple = measure_apple("", [ball_view(rotation) for rotation in truth])
+    assert errors_deg(apple, truth).max() < 2
+
+
+def test_shuffled_views_register_and_the_circle_closes():
+    truth = np.array([turned(15, y) for y in np.random.default_rng(0).permutation(18) * 20])
+    apple = measure_apple("", [ball_view(rotation) for rotation in truth])
+    assert errors_deg(apple, truth).max() < 3
+
+
+def test_exposure_may_change_between_views():
+    truth = np.array([turned(y=y) for y in (0, 40, 80)])
+    views = [ball_view(r, exposure=e) for r, e in zip(truth, (1, 0.4, 1.2), strict=True)]
+    assert errors_deg(measure_apple("", views), truth).max() < 2
+
+
+@pytest.mark.parametrize("distance_mm", [250, 1500])
+def test_one_view_shows_a_cap(distance_mm):
+    seen = measure_apple("", [ball_view(distance_mm=distance_mm)]).surface_seen
+    assert seen == pytest.approx(cap_share(distance_mm), abs=0.01)
+
+
+def test_a_circle_of_views_leaves_the_poles_unseen():
+    ring = [ball_view(turned(y=y)) for y in range(0, 360, 30)]
+    belt = np.sin(np.arccos(1 - 2 * cap_share()))
+    assert measure_apple("", ring).surface_seen == pytest.approx(belt, abs=0.015)
+
+
+@pytest.mark.parametrize(
+    "views",
+    [
+        lambda: [ball_view()] * 5,
+        lambda: [ball_view(turned(y=y), flecks=None) for y in range(0, 360, 60)],
+        lambda: [ball_view(flecks=seed) for seed in range(8)],
+    ],
+    ids=["the same photo", "plain skin", "nothing in common"],
+)
+def test_no_skin_is_claimed_without_proof(views):
+    assert measure_apple("", views()).surface_seen == pytest.approx(cap_share(), abs=0.015)
+
+
+def test_poses_prove_that_two_ends_are_different_skin():
+    ends = [ball_view(turned(x=x), posed=True) for x in (90, -90)]
+    assert measure_apple("", ends).surface_seen == pytest.approx(2 * cap_share(), abs=0.02)
+    unposed = measure_apple("", [replace(view, pose=None) for view in ends])
+    assert unposed.surface_seen == pytest.approx(cap_share(), abs=0.015)
+    assert [view.rotation is None for view in unposed.views] == [False, True]
+
+
+def test_a_blurred_view_adds_no_surface():
+    views = [ball_view(), ball_view(turned(y=50), flags=[Flag.BLURRED])]
+    assert measure_apple("", views).surface_seen == pytest.approx(cap_share(), abs=0.015)
+
+
+@pytest.mark.parametrize("count", [1, 2, 8])
+@pytest.mark.parametrize("label", [0, 3])
+def test_views_without_any_skin(count, label):
+    view = ball_view(exposure=0)
+    apple = measure_apple("", [replace(view, labels=view.labels * np.uint8(label))] * count)
+    assert (apple.surface_seen, apple.red_fraction, apple.defect_fraction) == (0, None, 0)
