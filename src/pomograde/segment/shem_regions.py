@@ -23,25 +23,25 @@ _REDDISH = np.array([[0, 1, 0], [0, 1, -0.55]], np.float32)
 _MAX_CAVITY_SHARE = 0.1
 _LOG_ODDS = np.array(
     [
-        (-2.6, -1.6),  # Constant
-        (3.3, -1.9),  # Median sharpness of the border
-        (-0.1, 2.8),  # Sharpness of the border's sharpest fifth
-        (-4.7, -4.8),  # Share of the border that is the fruit's rim
-        (-1.8, -3.9),  # Redder than the ground, shading apart
-        (-0.2, 0.3),  # Less yellow than the ground, shading apart
-        (-2.4, -1.2),  # Red rather than brown
-        (2.9, 3.7),  # Rough inside
-        (-3.4, 0.7),  # Browning of the worst pixel
-        (-0.7, -0.6),  # Ragged or thin
-        (-0.8, -1.3),  # Size
-        (1.0, 0.8),  # Size times sharpness
-        (0.7, -0.6),  # A speck
-        (-0.1, 1.2),  # Uneven skin around it, as in a cavity's funnel
+        (-1.9, -1.5),  # Constant
+        (3.3, -1.4),  # Median sharpness of the border
+        (0.2, 2.7),  # Sharpness of the border's sharpest fifth
+        (-4.7, -4.5),  # Share of the border that is the fruit's rim
+        (-1.5, -3.6),  # Redder than the ground, shading apart
+        (-1.9, -0.5),  # Red rather than brown
+        (2.6, 3.5),  # Rough inside
+        (-2.2, 0.1),  # Browning of the worst pixel
+        (-1.0, -0.9),  # Ragged or thin
+        (-1.7, -1.5),  # Size
+        (1.4, 1.0),  # Size times sharpness
+        (1.6, 0.0),  # A speck
+        (0.2, 1.2),  # Uneven skin around it, as in a cavity's funnel
         (0.6, 1.3),  # Reaches in from the rim, as a stalk does
-        (-1.0, -1.3),  # Hue of the ground colour
-        (3.7, 0.2),  # The skin's threshold
-        (-1.0, -0.7),  # Red skin elsewhere on the fruit
-        (0.3, 0.4),  # That, times how much redder it is
+        (-1.3, -1.4),  # Hue of the ground colour
+        (3.3, 0.0),  # The skin's threshold
+        (-0.9, -0.5),  # Red skin elsewhere on the fruit
+        (-1.6, -0.9),  # Size times the worst pixel
+        (-0.8, 3.4),  # The worst pixel, in a region of a stem cavity's size
     ]
 ).T
 """Of a defect, and of a cavity, against sound skin: the weights of a region's `_traits`.
@@ -143,10 +143,11 @@ def _traits(
         math.log1p(slopes[int(share * len(slopes))] if slopes else 0) for share in (0.5, 0.8)
     )
     lightness, a, b, _ = cv2.mean(lab[box], mask)
-    ground_l, ground_a, ground_b = skin.ground_lab.tolist()
+    ground_l, ground_a, _ = skin.ground_lab.tolist()
     to_lit = (ground_l + 16) / (lightness + 16)
     area_px = cv2.countNonZero(mask)
     size = math.log(area_px / 100)
+    worst = math.log(max(cv2.minMaxLoc(skin.browning[box], mask)[1], 10) / 50)
     redder = min((a * to_lit - ground_a) * skin.gain / 20, 2.5)
     red_elsewhere = math.log1p((cv2.countNonZero(reddish) - cv2.countNonZero(reddish[box])) / 100)
     on_rim, middle = len(slopes) < len(x), (len(lab) - 1) / 2
@@ -157,10 +158,9 @@ def _traits(
         best_sharpness,
         1 - len(slopes) / len(x),
         redder,
-        (ground_b - b * to_lit) * skin.gain / 20,
         min(max((a - 0.7 * b) * skin.gain / 10, 0), 3),
         math.log1p(cv2.mean(slope[box], mask)[0]),
-        math.log(max(cv2.minMaxLoc(skin.browning[box], mask)[1], 10) / 50),
+        worst,
         math.log(len(x) ** 2 / area_px / 10),
         size,
         size * sharpness,
@@ -170,5 +170,6 @@ def _traits(
         skin.ground_hue_deg / 30,
         math.log(skin.threshold / 30),
         red_elsewhere,
-        red_elsewhere * max(redder, 0),
+        worst * size,
+        worst * math.exp(-((size - 1.1) ** 2)),
     ]
