@@ -33,10 +33,10 @@ class Settings:
     method: str = "network"
     variety: str | None = None
     standard: str | Path = "eu"
-    profile: Path | None = None
+    profile: Profile | str | Path | None = None
     mm_per_px: float | None = None
-    model: Path | None = None
-    shape_model: Path | None = None
+    model: str | Path | None = None
+    shape_model: str | Path | None = None
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -49,6 +49,10 @@ class Settings:
             raise PomogradeError(f"millimetres per pixel must be over 0, not {self.mm_per_px}")
 
 
+def _path(file: str | Path | None) -> Path | None:
+    return None if file is None else Path(file)
+
+
 class Grader:
     """Loads the models and the standard once, then grades any number of photos."""
 
@@ -57,10 +61,11 @@ class Grader:
         self.standard = Standard.load(settings.standard)
         if settings.variety:
             self.standard.variety(settings.variety)
-        self.profile = Profile.load(settings.profile) if settings.profile else None
-        self.shape_model = ShapeModel.load(settings.shape_model)
+        profile = settings.profile
+        self.profile = Profile.load(Path(profile)) if isinstance(profile, str | Path) else profile
+        self.shape_model = ShapeModel.load(_path(settings.shape_model))
         self.locator = Locator()
-        self.skin = SkinMapper(settings.model) if settings.method == "network" else None
+        self.skin = SkinMapper(_path(settings.model)) if settings.method == "network" else None
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -92,7 +97,7 @@ class Grader:
             replace(
                 view,
                 flags=view.flags | quality_flags(view),
-                to_mm=scene.to_mm(view.outline),
+                to_mm=scene.to_mm(view.outline, view.pose),
                 focal_px=scene.focal_px,
                 scale_source=scene.scale_source,
                 delta_e=scene.delta_e,

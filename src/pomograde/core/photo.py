@@ -72,14 +72,16 @@ class Photo:
         first = centre - step * (size - 1) / 2
         source = self.rgb
         if step > 1.5:
-            # Bilinear sampling skips pixels at this step, so average whole blocks of them first.
-            block = round(step) if step < 2.5 else int(step)
+            # Bilinear sampling would skip pixels. Halving averages them, and has a fast path.
+            halvings = int(np.ceil(np.log2(step / 1.5)))
+            block = 2**halvings
             low = np.clip(np.floor(first).astype(int) - block, 0, None)
             high = np.minimum((first + step * size).astype(int) + 2 * block, source.shape[1::-1])
-            blocks_x, blocks_y = (high - low) // block
-            if blocks_x > 0 and blocks_y > 0:
-                part = source[low[1] :, low[0] :][: blocks_y * block, : blocks_x * block]
-                source = cv2.resize(part, (blocks_x, blocks_y), interpolation=cv2.INTER_AREA)
+            width, height = (high - low) // block * block
+            if width > 0 and height > 0:
+                source = source[low[1] :, low[0] :][:height, :width]
+                for _ in range(halvings):
+                    source = cv2.resize(source, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
                 first, step = (first - low + 0.5) / block - 0.5, step / block
         to_source = np.array([[step, 0, first[0]], [0, step, first[1]]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

@@ -27,10 +27,10 @@ class MarkRule:
     """The chances of the kinds are raised to this power; under 1 it softens them."""
 
 
-def evidence(chances: Floats) -> Floats:
+def evidence(mean_chance: float, pixels: int) -> Floats:
     """What a mark's confidence rests on: the log-odds of its pixels, its size, and a constant."""
-    mean = min(float(chances.mean()), 0.995)
-    return np.array([np.log(mean / (1 - mean)), np.log(min(len(chances), 1000) / 50), 1])
+    chance = min(mean_chance, 0.995)
+    return np.array([np.log(chance / (1 - chance)), np.log(min(pixels, 1000) / 50), 1])
 
 
 def find_marks(defect: Floats, chances: Floats, rule: MarkRule) -> tuple[Mark, ...]:
@@ -44,7 +44,8 @@ def find_marks(defect: Floats, chances: Floats, rule: MarkRule) -> tuple[Mark, .
         x, y, width, height, pixels = boxes[number]
         rows, columns = np.nonzero(numbered[y : y + height, x : x + width] == number)
         rows, columns = rows + y, columns + x
-        confidence = float(1 / (1 + np.exp(-evidence(defect[rows, columns]) @ rule.confidence)))
+        log_odds = evidence(float(defect[rows, columns].mean()), pixels) @ rule.confidence
+        confidence = float(1 / (1 + np.exp(-log_odds)))
         if pixels < 4 or confidence < _LEAST_CONFIDENCE:
             continue
         step = 1 + pixels // 500

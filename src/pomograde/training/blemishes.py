@@ -76,7 +76,7 @@ def _mottled(rng: Rng, colour: Floats, shape: tuple[int, ...], depth: float) -> 
 
 def rot(rng: Rng, skin: Skin) -> None:
     """A brown lesion, often ringed, with a dark middle or spores."""
-    radius = log_uniform(rng, 11, 75)
+    radius = log_uniform(rng, 12, 90)
     part, distance = _blob(rng, skin, radius, rng.uniform(0.02, 0.12))
     alpha = _inside(distance, radius / rng.uniform(1, 5))
     colour = near(rng, (135, 80, 42), (165, 110, 60), (95, 55, 32), (60, 38, 28), (150, 85, 55))

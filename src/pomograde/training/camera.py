@@ -14,6 +14,9 @@ def photograph(rng: Rng, picture: Floats, softest: float = 2.2) -> Bytes:
     if rng.random() < 0.4:
         light = 1 + rng.uniform(0.05, 0.2) * noise(rng, picture.shape, 32)
         picture = times(picture, light)
+    if rng.random() < 0.15:  # one lamp, from the side
+        lit_side = np.linspace(1.1, rng.uniform(0.15, 0.6), len(picture), dtype=np.float32)
+        picture = picture * lit_side[:: rng.choice([-1, 1]), None, None]
     if rng.random() < 0.12:
         edge = noise(rng, picture.shape, 32) * rng.uniform(1.5, 8)
         picture = times(picture, 1 - rng.uniform(0.2, 0.5) * np.clip(edge - 1, 0, 1))

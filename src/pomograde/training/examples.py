@@ -103,17 +103,17 @@ def cutouts(photo: LabelledPhoto, min_px: float = 60) -> Iterator[Cutout]:
             continue
         window = Window.around(body_xy, CUTOUT_MARGIN)
         body = fill((CUTOUT_PX, CUTOUT_PX), window.to_crop(body_xy, CUTOUT_PX), smooth=True)
-        allowed = _crop_labels(photo.allowed, window, ANY_SKIN)
+        allowed = crop_labels(photo.allowed, window, CUTOUT_PX, ANY_SKIN)
         outside = np.full_like(allowed, BACKGROUND)
         if photo.stalks is None:
             outside |= CAVITY
         else:
-            stalks = _crop_labels(photo.stalks.astype(np.uint8), window, 0) > 0
+            stalks = crop_labels(photo.stalks.astype(np.uint8), window, CUTOUT_PX) > 0
             outside[stalks] |= CAVITY
             outside[stalks & (allowed == CAVITY)] = CAVITY
         solid = (body > 127).astype(np.uint8)
         inner, outer = cv2.erode(solid, disc(1)) > 0, cv2.dilate(solid, disc(1)) > 0
-        boxes = solid * (0 if photo.boxes is None else _crop_labels(photo.boxes, window, 0))
+        boxes = solid * (0 if photo.boxes is None else crop_labels(photo.boxes, window, CUTOUT_PX))
         yield Cutout(
             photo.source,
             Photo.from_array(photo.rgb).crop(window, CUTOUT_PX),
@@ -126,13 +126,14 @@ def cutouts(photo: LabelledPhoto, min_px: float = 60) -> Iterator[Cutout]:
         )
 
 
-def _crop_labels(labels: Ints, window: Window, beyond: int) -> Ints:
-    step = window.side_px / CUTOUT_PX
-    x, y = window.to_photo(np.zeros(2), CUTOUT_PX)
+def crop_labels(labels: Ints, window: Window, size: int, beyond: int = 0) -> Ints:
+    """As `Photo.crop`, but never mixing two labels."""
+    step = window.side_px / size
+    x, y = window.to_photo(np.zeros(2), size)
     return cv2.warpAffine(
         labels,
         np.array([[step, 0, x], [0, step, y]]),
-        (CUTOUT_PX, CUTOUT_PX),
+        (size, size),
         flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP,
         borderValue=beyond,
     )

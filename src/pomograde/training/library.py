@@ -14,6 +14,8 @@ from pomograde.training.noise import Rng
 
 _Item = TypeVar("_Item", LabelledPhoto, Cutout, Graft)
 _PATCH_PX = 128
+# Round citrus is left to the skin network: in a thumbnail it looks too much like an apple.
+_UNLIKE_APPLES = {"banana": 1, "kiwi": 1, "pears": 2}
 
 
 class Pool(Generic[_Item]):
@@ -40,13 +42,13 @@ class Library:
     """Fruit, lesions and backgrounds cut from labelled photos. `rates` weighs their sources."""
 
     def __init__(self, photos: Sequence[LabelledPhoto], rates: Mapping[str, float]) -> None:
-        fruit = [cutout for photo in photos for cutout in cutouts(photo)]
+        fruit = [cutout for photo in photos for cutout in cutouts(photo, min_px=45)]
         patches = [graft for cutout in fruit for graft in grafts(cutout)]
         self.fruit = Pool(fruit, rates)
         self.whole_apples = Pool((f for f in fruit if f.whole and f.is_apple), rates)
         self.lesions = Pool((g for g in patches if g.labels != CAVITY), rates)
         self.cavities = Pool((g for g in patches if g.labels == CAVITY), rates)
-        self.not_apples = [f for f in fruit if f.source == "not-apple"]
+        self.not_apples = Pool(fruit, _UNLIKE_APPLES)
         rng = np.random.default_rng(0)
         self.backdrops = [patch for photo in photos for patch in _backdrops(rng, photo)]
 
@@ -57,7 +59,9 @@ def _backdrops(rng: Rng, photo: LabelledPhoto) -> list[Bytes]:
     for body in photo.bodies:
         taken |= fill(taken.shape, body) > 0
     found = []
-    for _ in range(0 if photo.source in ("snapshots-pile", "not-apple") else 4):
+    for _ in range(
+        {"snapshots-pile": 0, "snapshots-heap": 0, "pears": 0, "card": 40}.get(photo.source, 10)
+    ):
         side = round(min(taken.shape) * rng.uniform(0.25, 0.8))
         y, x = (rng.integers(length - side) for length in taken.shape)
         patch = photo.rgb[y : y + side, x : x + side]

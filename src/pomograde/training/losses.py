@@ -1,18 +1,22 @@
 """What the networks are asked to minimise."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from pomograde.core.labels import DEFECTS, Label
-from pomograde.training.examples import ANY_DEFECT
+from pomograde.training.examples import ANY_DEFECT, ANY_SKIN
 
 _FIRST_DEFECT = list(Label).index(DEFECTS[0])
 _BITS = (1 << torch.arange(len(Label), dtype=torch.int32))[:, None, None]
 
 
-def locator_loss(cells: Tensor, score: Tensor, shape: Tensor) -> dict[str, Tensor]:
-    """Cross-entropy of the scores, and the error of offsets and rays on cells inside fruit."""
+def locator_loss(
+    cells: Tensor, inside: Tensor, score: Tensor, shape: Tensor, mask: Tensor
+) -> dict[str, Tensor]:
+    """Cross-entropy of scores and mask, and the error of offsets and rays on cells inside fruit."""
     errors = functional.binary_cross_entropy_with_logits(
         cells[:, 0], score.clamp(min=0), reduction="none"
     )
@@ -22,7 +26,11 @@ def locator_loss(cells: Tensor, score: Tensor, shape: Tensor) -> dict[str, Tenso
     weight = score.clamp(min=0) * torch.exp(-shape[:, 2:].mean(1))
     off = (cells[:, 1:] - shape).abs()
     geometry = (off[:, :2].mean(1) + 2 * off[:, 2:].mean(1)) * weight
+    pixels = functional.binary_cross_entropy_with_logits(
+        inside[:, 0], mask.clamp(min=0), reduction="none"
+    )
     return {
+        "mask": 4 * (pixels * (mask >= 0)).mean(),
         "score": 12 * (errors * focus * (score >= 0)).mean(),
         "outline": 2 * geometry.sum() / weight.sum().clamp(min=1),
     }
@@ -43,26 +51,32 @@ def skin_loss(
     slack = 25
     pixels = is_defect.sum((1, 2), keepdim=True)
     kind = -(in_set / defect.clamp(min=1e-6)).clamp(max=1).log() * is_defect / (pixels + 30)
+    # Edges of defects count for more, or outlines stay coarse for a long time.
+    pool = partial(functional.max_pool2d, kernel_size=5, stride=1, padding=2)
+    weight = 1 + 3 * pool(is_defect.float()) * pool(is_not.float())
+    # Where either answer is allowed, marks would swell unchecked without a slight push back.
+    either = ~is_defect & ~is_not & (allowed != ANY_SKIN)
     return {
-        "pixels": -2 * in_set.log().mean(),
+        "pixels": -2 * (weight * in_set.log()).mean(),
+        "doubt": 0.3 * (defect * either).mean(),
         "overlap": 0.6 * (1 - (2 * hit + slack) / (2 * hit + missed + false + slack)).mean(),
         "kind": 0.2 * kind.sum() / len(logits),
-        "boxes": 0.12 * _box_loss(defect, boxes) / len(logits),
+        "boxes": 0.22 * _box_loss(defect, boxes) / len(logits),
         "axis": 0.3 * _axis_loss(whole[:, :9], axis),
         "apple": 0.2 * functional.binary_cross_entropy_with_logits(whole[:, 9], is_apple),
     }
 
 
 def _box_loss(defect: Tensor, boxes: Tensor) -> Tensor:
-    """The likeliest fifth of each box should be defect."""
+    """The likeliest sixth of each box should be defect."""
     total = defect.new_zeros(())
-    boxed = boxes.flatten(1).any(1)
+    boxed = (boxes > 0).flatten(1).any(1)
     for chances, numbered in zip(defect[boxed].unbind(), boxes[boxed], strict=True):
         inside, numbers = chances[numbered > 0], numbered[numbered > 0]
         present = numbers.unique()
         for number in present:
             box = inside[numbers == number]
-            likeliest = box.topk(len(box) // 5 + 1).values
+            likeliest = box.topk(len(box) // 6 + 1).values
             total = total - likeliest.clamp(min=1e-4).log().mean() / len(present) ** 0.5
     return total
 

@@ -83,7 +83,7 @@ class _Merge(nn.Module):
 
 
 class LocatorNetwork(nn.Module):
-    """For each cell of 8 px: a score, the offset to the fruit's centre, and its rays."""
+    """For each cell of 8 px: a score, the offset to the fruit's centre, and its rays; and a mask."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -91,11 +91,14 @@ class LocatorNetwork(nn.Module):
         self.merge16, self.merge8 = _Merge(128, 96, 96), _Merge(96, 64, 64, dense=True)
         self.head = _conv(64, 3 + RAYS)
         self.head.weight.data *= 0.05
+        self.mask_head = _conv(64, 16)
+        self.mask_head.weight.data = 0.1 * self.mask_head.weight.data[:1].repeat(16, 1, 1, 1)
 
-    def forward(self, rgb: Tensor) -> tuple[Tensor]:
-        """(n, 3 + RAYS, height / 8, width / 8)."""
+    def forward(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
+        """(n, 3 + RAYS, height / 8, width / 8), and the mask (n, 1, height / 2, width / 2)."""
         _, by8, by16, by32 = self.encoder(rgb)
-        return (self.head(self.merge8(self.merge16(by32, by16), by8)),)
+        x = self.merge8(self.merge16(by32, by16), by8)
+        return self.head(x), torch.pixel_shuffle(self.mask_head(x), 4)
 
 
 class SkinNetwork(nn.Module):

@@ -35,7 +35,7 @@ _AREAS = {
 }
 _BOX_KINDS = {
     "spot": bits(Label.OTHER_BLEMISH, Label.SCAB),
-    "scratch": bits(Label.OTHER_BLEMISH, Label.BROKEN_SKIN),
+    "scratch": bits(Label.OTHER_BLEMISH),
 }
 Marks = dict[str, list[Floats]]
 
@@ -51,7 +51,7 @@ def public_photos(data: Path, labels: Path) -> Iterator[LabelledPhoto]:
         for line in path.read_text(encoding="utf-8").splitlines():
             record = json.loads(line)
             image = record.pop("image")
-            row = rows.get(image, {})
+            row = {**rows.get(image, {}), "source": record.pop("source", "")}
             if row.get("split", "train") != "train":
                 raise ValueError(f"{path} labels {image}, which is not for training")
             marks: Marks = defaultdict(list)
@@ -71,7 +71,7 @@ def _labelled(folder: Path, image: str, row: dict[str, str], marks: Marks) -> La
     marks = defaultdict(list, {k: [xy * decoded.scale for xy in v] for k, v in marks.items()})
     photo = LabelledPhoto(
         name=image,
-        source=_source(folder.name, image, row, marks),
+        source=row.get("source") or _source(folder.name, image, row),
         # The same few fruit recur throughout `snapshots`, which does not name them.
         group=folder.name + ("" if folder.name == "snapshots" else row.get("fruit") or image),
         rgb=decoded.rgb,
@@ -99,9 +99,11 @@ def _labelled(folder: Path, image: str, row: dict[str, str], marks: Marks) -> La
     photo.allowed[photo.ignored] |= SOUND | ANY_DEFECT
     if (lesion := _mask(folder / "lesion", image, shape)) is not None:
         paint(photo.allowed, lesion, _AREAS[row["kind"]])
-    if photo.source == "not-apple":
+    if marks["not apple"]:
         photo.allowed[:] = ANY_SKIN
-    photo.ends_labelled = photo.is_apple
+    photo.ends_labelled = photo.is_apple and photo.source != "snapshots-heap"
+    if photo.source == "snapshots-heap":  # fruit on sale, of which only outlines are labelled
+        photo.allowed[:] = bits(Label.SOUND, Label.CAVITY, Label.COVERED)
     if marks["axis"] and len(photo.bodies) == 1:
         along = marks["axis"][0][0] - marks["axis"][0][1]
         photo.axis_xyz = np.append(along / np.hypot(*along), 0)
@@ -114,10 +116,8 @@ def _labelled(folder: Path, image: str, row: dict[str, str], marks: Marks) -> La
     return photo
 
 
-def _source(name: str, image: str, row: dict[str, str], marks: Marks) -> str:
+def _source(name: str, image: str, row: dict[str, str]) -> str:
     """The set's name, or the part of it that is drawn at a rate of its own."""
-    if marks["not apple"]:
-        return "not-apple"
     if name == "snapshots":
         return f"{name}-{row['label']}"
     if name == "lesions" and row["scene"] == "citrus":

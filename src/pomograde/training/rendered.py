@@ -19,9 +19,10 @@ _TABLES = [(225, 225, 222), (15, 15, 18), (50, 85, 170), (175, 135, 90), (90, 90
 
 
 def rendered_photos(fruit_count: int, views: int = 3) -> list[LabelledPhoto]:
-    """Several views of each of so many apples."""
-    mat = np.asarray(draw_mat().convert("RGB").reduce(4))
-    photos = []
+    """The bare mat, and several views of each of so many apples."""
+    mat = np.asarray(draw_mat().convert("RGB").reduce(10))
+    bare = np.full(mat.shape[:2], SOUND, np.uint16)
+    photos = [LabelledPhoto("mat", "card", "mat", mat, [], bare)]
     for seed in range(_FIRST_SEED, _FIRST_SEED + fruit_count):
         rng = np.random.default_rng(seed)
         blemishes = [_blemish(rng) for _ in range(rng.choice([0, 0, 1, 2, 3, 4]))]
@@ -30,7 +31,7 @@ def rendered_photos(fruit_count: int, views: int = 3) -> list[LabelledPhoto]:
         for view in range(views):
             rotation = random_rotation(rng) if view else facing(*rng.choice([0, 90, 180], 2))
             distance_mm = rng.uniform(300, 800)
-            camera = Camera((320, 320), distance_mm * rng.uniform(1.5, 2.4), distance_mm)
+            camera = Camera((320, 320), distance_mm * rng.uniform(1.7, 2.7), distance_mm)
             light = Light((*rng.uniform(-0.6, 0.6, 2), -1), rng.uniform(0.3, 0.8))
             scene = render(
                 [Placed(fruit, rotation)],

@@ -21,7 +21,7 @@ _CELLS = SCENE_PX // STRIDE
 
 
 def scene_example(library: Library, photos: Pool[LabelledPhoto], rng: Rng) -> Sequence[Floats]:
-    """A picture; each cell's score (-1 to be ignored); each cell's centre offset and log rays."""
+    """A picture; each cell's score, centre offset and log rays; a mask. -1 is ignored."""
     if rng.random() < 0.4:
         picture, numbered = _real_scene(rng, photos.draw(rng))
     else:
@@ -35,7 +35,7 @@ def scene_example(library: Library, photos: Pool[LabelledPhoto], rng: Rng) -> Se
     if rng.random() < 0.3:  # as the padding of a photo that is not square
         height = rng.integers(96, SCENE_PX)
         rgb[height:], numbered[height:] = 0, 0
-    return rgb, *_targets(numbered)
+    return rgb, *_targets(numbered), _mask(numbered)
 
 
 def paste(
@@ -100,11 +100,11 @@ def _pasted_scene(rng: Rng, library: Library) -> tuple[Floats, Bytes]:
     shadow = np.append(rng.uniform(-0.14, 0.14, 2), rng.uniform(0, 0.8))
     alike = [library.whole_apples.draw(rng) for _ in range(rng.choice([1, 3, 8]))]
     if library.not_apples and rng.random() < 0.07:
-        alike = [library.not_apples[rng.integers(len(library.not_apples))]]
+        alike = [library.not_apples.draw(rng)]
     for number, (centre, diameter) in enumerate(_layout(rng), 1):
         fruit = alike[rng.integers(len(alike))]
         if library.not_apples and rng.random() < 0.04:
-            fruit = library.not_apples[rng.integers(len(library.not_apples))]
+            fruit = library.not_apples.draw(rng)
         place, alpha = paste(rng, picture, fruit, centre, diameter, shadow)
         numbered[place][alpha > 0.5] = number if fruit.is_apple else 0
         if diameter > 30 and rng.random() < 0.06:
@@ -138,6 +138,13 @@ def _layout(rng: Rng) -> Iterator[tuple[Floats, float]]:
             at = origin + pitch * turn * (cell + complex(*rng.normal(0, 0.03, 2)))
             if rng.random() < 0.9 and max(at.real, at.imag) < SCENE_PX + diameter / 2:
                 yield np.array([at.real, at.imag]), diameter * rng.uniform(0.88, 1.1)
+
+
+def _mask(numbered: Bytes) -> Floats:
+    """The fruit at half size, with a gap between those that touch."""
+    highest = cv2.dilate(numbered, np.ones((3, 3), np.uint8))
+    inside = np.where(numbered == _IGNORED, -4, (numbered > 0) & (highest == numbered))
+    return cv2.resize(inside.astype(np.float32), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def _targets(numbered: Bytes) -> tuple[Floats, Floats]:

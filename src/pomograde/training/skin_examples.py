@@ -19,13 +19,13 @@ from pomograde.training.scenes import paste
 
 _FRUIT_PX = CROP_PX / (1 + 2 * MARGIN)
 _DRAWN = [
-    (blemishes.rot, 0.13),
+    (blemishes.rot, 0.2),
     (blemishes.scab, 0.15),
-    (blemishes.bruise, 0.12),
-    (blemishes.russet, 0.12),
-    (blemishes.broken_skin, 0.12),
+    (blemishes.bruise, 0.1),
+    (blemishes.russet, 0.1),
+    (blemishes.broken_skin, 0.1),
     (blemishes.small_marks, 0.28),
-    (blemishes.scald, 0.08),
+    (blemishes.scald, 0.07),
 ]
 
 
@@ -81,7 +81,7 @@ def _shading(picture: Floats, body: Floats) -> Floats:
 def _paint(rng: Rng, library: Library, skin: Skin) -> bool:
     """Add defects and harmless marks. False if a false cavity has made the axis meaningless."""
     mostly_sound = np.count_nonzero(skin.allowed == SOUND) > 0.75 * skin.body.sum()
-    for harmless, chance in ((blemishes.blush, 0.12), (blemishes.lenticels, 0.15)):
+    for harmless, chance in ((blemishes.blush, 0.18), (blemishes.lenticels, 0.15)):
         if rng.random() < chance:
             harmless(rng, skin)
     grafted_cavity = bool(library.cavities) and rng.random() < 0.07

@@ -12,6 +12,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import nn
 
+from pomograde.core.files import write_whole
 from pomograde.segment.runtime import FORMAT_VERSION, METADATA_KEY
 from pomograde.training.network import Encoder
 
@@ -46,7 +47,7 @@ def load_onnx(network: nn.Module, path: Path) -> None:
 
 
 def save_onnx(network: nn.Module, path: Path, side_px: int, settings: dict[str, Any]) -> None:
-    """Write the network with its settings inside, replacing `path` only once it is whole."""
+    """Write the network with its settings inside."""
     exported = io.BytesIO()
     sizes = {1: "height", 2: "width"} if settings["task"] == "locator" else {}
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -62,6 +63,4 @@ def save_onnx(network: nn.Module, path: Path, side_px: int, settings: dict[str, 
     model = onnx.load_from_string(exported.getvalue())
     text = json.dumps({**settings, "format_version": FORMAT_VERSION})
     onnx.helper.set_model_props(model, {METADATA_KEY: text})
-    partial = path.with_name(path.name + ".partial")
-    partial.write_bytes(model.SerializeToString())
-    partial.replace(path)
+    write_whole(path, model.SerializeToString())

@@ -1,0 +1,68 @@
+"""The shape features of a whole fruit, from those of its views.
+
+A feature's name is ``<views>_<statistic>_<feature>``, such as ``cheek_max_f2``.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pomograde.core.apple import ShapeFeatures, ViewMeasures
+from pomograde.core.arrays import Floats
+from pomograde.core.view import Flag, PoseKind
+from pomograde.measure.fourier import HARMONICS
+
+REGION = (
+    "circularity",
+    "rectangularity",
+    "length_to_diameter",
+    "eccentricity",
+    "eta30",
+    "eta03",
+    "phi1",
+    "phi2",
+)
+FEATURES = (*REGION, *(f"f{harmonic}" for harmonic in range(1, HARMONICS + 1)))
+_STATISTICS: dict[str, Callable[..., Floats]] = {
+    "mean": np.mean,
+    "min": np.min,
+    "max": np.max,
+    "spread": np.std,
+}
+NAMES = tuple(
+    f"{views}_{statistic}_{feature}"
+    for views in ("pole", "cheek", "any")
+    for statistic in _STATISTICS
+    for feature in FEATURES
+)
+_SPOILED = frozenset({Flag.CLIPPED, Flag.HIDDEN, Flag.TINY})
+
+
+@dataclass(frozen=True, slots=True)
+class Silhouettes:
+    """A fruit's views, sorted by what they show. The two poles give the same silhouette."""
+
+    pole: Sequence[ShapeFeatures]
+    cheek: Sequence[ShapeFeatures]
+    any: Sequence[ShapeFeatures]
+
+    @classmethod
+    def of(cls, views: Sequence[ViewMeasures]) -> "Silhouettes":
+        """The views that show the fruit's whole outline."""
+        whole = [view for view in views if _SPOILED.isdisjoint(view.flags)]
+        return cls(
+            [view.shape for view in whole if view.pose in (PoseKind.STEM, PoseKind.CALYX)],
+            [view.shape for view in whole if view.pose == PoseKind.CHEEK],
+            [view.shape for view in whole],
+        )
+
+    def vector(self) -> Floats:
+        """The value of each of `NAMES`; NaN where there is no such view."""
+        parts = []
+        for shapes in (self.pole, self.cheek, self.any):
+            # The sign of a third moment tells only from which side the fruit was seen.
+            rows = np.abs([[*(getattr(s, name) for name in REGION), *s.harmonics] for s in shapes])
+            table = rows if shapes else np.full((1, len(FEATURES)), np.nan)
+            parts += [statistic(table, axis=0) for statistic in _STATISTICS.values()]
+        return np.concatenate(parts)

@@ -1,0 +1,92 @@
+"""Users' labels as training photos. What a user did not label is taken from the current model."""
+
+import re
+
+import cv2
+import numpy as np
+
+from pomograde.core.arrays import Bytes, Floats
+from pomograde.core.labels import Label
+from pomograde.core.photo import Photo
+from pomograde.core.view import View
+from pomograde.grader import Grader
+from pomograde.imaging.decode import read_photo
+from pomograde.reports.masks import label_mask
+from pomograde.training.examples import ANY_DEFECT, CAVITY, SOUND, LabelledPhoto, bits, fill
+from pomograde.training.label_files import LabelFile, naming
+
+SOURCE = "yours"
+_FRUIT = ("apple", "fruit")
+_NAMES = {
+    **{label.text: bits(label) for label in Label if label != Label.BACKGROUND},
+    **dict.fromkeys(("stem", "stalk", "calyx"), CAVITY),
+    **dict.fromkeys(("sticker", "glare"), bits(Label.COVERED)),
+    "defect": ANY_DEFECT,
+}
+_FRUIT_PX = 300
+"""Photos are kept only large enough for their fruit to be this size."""
+
+
+def user_photo(labels: LabelFile, group: str, grader: Grader) -> LabelledPhoto:
+    """Read a photo and lay its labels on it."""
+    with naming(labels.path):
+        photo = read_photo(labels.photo)
+    views = grader.views(photo)
+    fruit_px = min((view.window.side_px for view in views), default=_FRUIT_PX)
+    zoom = min(photo.scale, _FRUIT_PX / fruit_px)
+    rgb = cv2.resize(photo.rgb, _size(photo, zoom), interpolation=cv2.INTER_AREA)
+
+    def fitted(mask: Bytes) -> Bytes:
+        return cv2.resize(mask, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+    allowed = np.full(rgb.shape[:2], SOUND, np.uint16)
+    if views:
+        # Few people outline stems and stickers, and that must not teach the model to miss them.
+        found = fitted(label_mask(views))
+        for label in (Label.CAVITY, Label.COVERED):
+            allowed[found == label] |= bits(label)
+    found_bodies = [(view.outline.points_xy + 0.5) * zoom - 0.5 for view in views]
+    bodies = []
+    with naming(labels.path):
+        for written, mask in labels.areas(photo.size_wh):
+            name = re.sub(r"[\s_-]+", " ", written).strip().lower()
+            if name in _FRUIT:
+                bodies += _outlines(fitted(mask))
+            elif name == "fruit pixels":
+                bodies += _split(fitted(mask), found_bodies)
+            elif name in _NAMES:
+                allowed[fitted(mask) > 0] = _NAMES[name]
+            else:
+                raise ValueError(f"{written!r} is none of {', '.join([*_FRUIT, *_NAMES])}")
+    return LabelledPhoto(
+        name=labels.photo.name,
+        source=SOURCE,
+        group=group,
+        rgb=rgb,
+        bodies=bodies or found_bodies,
+        allowed=allowed,
+        axis_xyz=_only_axis(views) if len(bodies) < 2 else None,
+    )
+
+
+def _size(photo: Photo, zoom: float) -> tuple[int, int]:
+    return round(photo.size_wh[0] * zoom), round(photo.size_wh[1] * zoom)
+
+
+def _outlines(mask: Bytes) -> list[Floats]:
+    rings, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return [ring[:, 0].astype(np.float32) for ring in rings if cv2.contourArea(ring) > 400]
+
+
+def _split(mask: Bytes, found_bodies: list[Floats]) -> list[Floats]:
+    """The pieces of a mask; one that holds several touching fruit gives way to their outlines."""
+    bodies = []
+    for piece in _outlines(mask):
+        inside = fill(mask.shape, piece)
+        held = [body for body in found_bodies if inside[tuple(body.mean(axis=0)[::-1].astype(int))]]
+        bodies += held if len(held) > 1 else [piece]
+    return bodies
+
+
+def _only_axis(views: list[View]) -> Floats | None:
+    return np.array(views[0].pose.axis_xyz) if len(views) == 1 and views[0].pose else None
