@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import pytest
 from apples import EU, USDA, apple, mark
@@ -153,3 +154,10 @@ def test_only_shared_trademarks_are_ambiguous():
         return False
 
     assert set(filter(ambiguous, variety_names())) == {"Camela", "Cameo", "Pink Lady"}
+
+
+def test_the_example_in_the_docs(load):
+    page = (Path(__file__).parents[2] / "docs/standards.md").read_text(encoding="utf-8")
+    grocer = load(page.split("```toml")[1].split("```")[0])
+    assert judge(apple(red_fraction=0.45), grocer).grade == "II"
+    assert grocer.file.tolerances["I"].below == {"I": 5, "II": 1}
