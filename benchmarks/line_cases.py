@@ -4,8 +4,8 @@ import socket
 import time
 from array import array
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,6 @@ import numpy as np
 import psutil
 
 from pomograde.batch.library import grade
-from pomograde.core.verdict import REVIEW
 from pomograde.grader import Settings
 from pomograde.line import Line, LineOptions, Played, Recording, Result, open_source
 from pomograde.line.addresses import LOOPBACK
@@ -25,7 +24,9 @@ from pomograde.line.plc import SimulatedPlc
 from pomograde.simulate.conveyor import Conveyor
 from pomograde.simulate.cutouts import MM_PER_PX, Cutout, orchard_fruit, rolling
 
-LANES, PITCH_PX, STEP_PX = 3, 190, 52
+LANES, PITCH_PX, LOOKS = 3, 190, 12
+STEP_PX = PITCH_PX / 3
+"""So 30 fruit a second are 30 frames a second. A fruit turns by one look, 30°, in each."""
 SETTINGS = Settings(mm_per_px=MM_PER_PX)
 _MEMORY_EVERY = 50
 
@@ -51,12 +52,13 @@ class Bench:
     @cached_property
     def turns(self) -> list[list[Cutout]]:
         """Each distinct apple's looks."""
-        return [rolling(orchard_fruit(number)) for number in range(self.apples)]
+        return [rolling(orchard_fruit(number), LOOKS) for number in range(self.apples)]
 
     def conveyor(self, count: int) -> Conveyor:
         """So many fruit, drawn from the distinct apples, each starting on a side of its own."""
         drawn = np.random.default_rng(count).integers(self.apples, size=count)
-        return Conveyor.in_rows([self.turns[i] for i in drawn], lanes=LANES, pitch_px=PITCH_PX)
+        rows = Conveyor.in_rows([self.turns[i] for i in drawn], lanes=LANES, pitch_px=PITCH_PX)
+        return replace(rows, turn_px=LOOKS * STEP_PX)
 
 
 class Tally:
@@ -147,31 +149,41 @@ def endurance(bench: Bench) -> Iterator[Figure]:
         _, early, _, _, late = map(np.median, np.array_split(tally.megabytes, 5))
         yield Figure("MB in the second fifth, the renders included", early)
         yield Figure("MB more in the last fifth", late - early, high=0.02 * early)
-    stills = _grades_from_stills(bench, conveyor)
-    pairs = Counter(zip(tally.grades, stills, strict=True))
-    alike = sum(count for (line, still), count in pairs.items() if line == still)
-    yield Figure("% with the same class from `grade`", 100 * alike / len(stills), low=95)
-    yield Figure("% that `grade` gives for review", 100 * stills.count(REVIEW) / len(stills))
-    for (line, still), count in pairs.most_common():
+    stills, turned = _grades_from_stills(bench, conveyor)
+    yield Figure("% with the same class from `grade`", _alike(tally.grades, stills), low=95)
+    yield Figure("  if its stills are of the sides in between", _alike(tally.grades, turned))
+    yield Figure("  `grade` on the one set against the other", _alike(stills, turned))
+    for (line, still), count in Counter(zip(tally.grades, stills, strict=True)).most_common():
         yield Figure(f"  line {line}, grade {still}", count)
 
 
-def _grades_from_stills(bench: Bench, conveyor: Conveyor) -> list[str]:
-    """Each rider's class from photos of it alone, 60° apart from the side with which it enters."""
-    folder, apart = bench.folder / "stills", len(bench.turns[0]) // 6
-    numbers = {id(turn): number for number, turn in enumerate(bench.turns)}
-    entering = round(PITCH_PX / 2 / conveyor.turn_px * len(bench.turns[0]))
-    names = []
-    for rider in conveyor.riders:
-        first = (rider.phase + entering) % apart
-        names.append(f"{numbers[id(rider.turn)]}-{first}")
-        if not (own := folder / names[-1]).exists():
-            own.mkdir(parents=True)
-            for index, look in enumerate(rider.turn[first::apart]):
-                cv2.imwrite(str(own / f"{index}.png"), conveyor.still(look)[..., ::-1])
+def _alike(grades: Sequence[str | None], others: Sequence[str | None]) -> float:
+    return 100 * sum(a == b for a, b in zip(grades, others, strict=True)) / len(grades)
+
+
+def _grades_from_stills(bench: Bench, conveyor: Conveyor) -> tuple[list[str], list[str]]:
+    """Each rider's class from six photos of it alone, 60° apart.
+
+    The first list starts from the side that it shows when first whole, and the second 30° on.
+    """
+    folder = bench.folder / "stills"
+    for number, turn in enumerate(bench.turns):
+        for index, look in enumerate(turn):
+            (own := folder / f"{number}-{index % 2}").mkdir(parents=True, exist_ok=True)
+            cv2.imwrite(str(own / f"{index}.png"), conveyor.still(look)[..., ::-1])
     results = grade([folder], group="folder", mm_per_px=MM_PER_PX)
     grades = {one.apple.fruit: one.verdict.grade for one in results.fruit}
-    return [grades.get(name, "nothing") for name in names]
+    numbers = {id(turn): number for number, turn in enumerate(bench.turns)}
+    # Pockets are a whole number of steps apart, so every fruit is first whole at about this x.
+    first = round(PITCH_PX / 2 / STEP_PX)
+    same, between = (
+        [
+            grades.get(f"{numbers[id(rider.turn)]}-{(rider.phase + first + on) % 2}", "nothing")
+            for rider in conveyor.riders
+        ]
+        for on in (0, 1)
+    )
+    return same, between
 
 
 CASES = {case.__name__: case for case in (file, latency, endurance)}

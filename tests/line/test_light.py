@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 
-from pomograde.core.view import Outline
 from pomograde.line.frames import Frame
 from pomograde.line.light import LightWatch
-from pomograde.line.spots import Spot
 from pomograde.simulate.conveyor import Conveyor
 
 
@@ -14,8 +12,8 @@ def problems(conveyor, gain_at):
         travel = 900 + 31 * number
         rgb = conveyor.frame(travel)[::4, ::4] * np.array(gain_at(number))
         places = [complex(rider.start_px + travel, rider.y_px) / 4 for rider in conveyor.riders]
-        spots = [Spot(Outline(np.zeros((3, 2))), at, 19, ()) for at in places if 0 < at.real < 238]
-        found.append(watch.problem(Frame(rgb.astype(np.uint8), number, number / 8), spots))
+        fruit = [(at, 19) for at in places if at.real > 0]
+        found.append(watch.problem(Frame(rgb.astype(np.uint8), number, number / 6), fruit))
     return found
 
 

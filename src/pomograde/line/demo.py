@@ -1,19 +1,21 @@
 """A rendered conveyor, played at its real pace, sorted by a simulated PLC."""
 
 import socket
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from pomograde.core.arrays import Bytes
 from pomograde.core.files import write_whole
 from pomograde.grader import Settings
 from pomograde.line.addresses import LOOPBACK
 from pomograde.line.alarms import Alarm
+from pomograde.line.frames import Recording
 from pomograde.line.options import LineOptions
 from pomograde.line.plc import SimulatedPlc
 from pomograde.line.registers import Slot
 from pomograde.line.runner import Line, Outcome
-from pomograde.line.sources import Played
 from pomograde.line.status import Status
 from pomograde.simulate.conveyor import Conveyor
 from pomograde.simulate.cutouts import MM_PER_PX, orchard_fruit, rolling
@@ -75,7 +77,7 @@ def run_demo(
     with socket.create_server((LOOPBACK, 0)) as free:
         port = free.getsockname()[1]
     line = Line(
-        Played(conveyor.frames(_STEP_PX), _FPS, "conveyor"),
+        Recording(_paced(conveyor.frames(_STEP_PX)), _FPS, "conveyor"),
         out,
         Settings(mm_per_px=MM_PER_PX),
         LineOptions(outlets=outlets, lanes=_LANES, modbus=str(port), video=True),
@@ -84,3 +86,11 @@ def run_demo(
     )
     with SimulatedPlc(LOOPBACK, port) as plc:
         return Demo(line.run(), plc.taken)
+
+
+def _paced(frames: Iterable[Bytes]) -> Iterator[Bytes]:
+    """At the belt's pace. Unlike a real belt, this one waits for a slow computer."""
+    for rgb in frames:
+        due = time.monotonic() + 1 / _FPS
+        yield rgb
+        time.sleep(max(due - time.monotonic(), 0))

@@ -86,8 +86,7 @@ class Ledger:
     def note_published(self, published: int) -> None:
         """Keep `published` for the next run."""
         info = self.lot.info()
-        if info.details.get("published") != published:
-            self.lot.update(replace(info, details=info.details | {"published": published}))
+        self.lot.update(replace(info, details=info.details | {"published": published}))
 
     def _newest(self) -> int:
         return self.count

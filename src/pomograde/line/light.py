@@ -11,11 +11,13 @@ import numpy as np
 
 from pomograde.core.arrays import Floats
 from pomograde.line.frames import Frame
-from pomograde.line.spots import Spot
 
-_EVERY_S = 0.1
-_SAMPLES = 15
-_SETTLE_S = 1
+Disc = tuple[complex, float]
+"""A fruit's place and radius."""
+
+_EVERY_S = 0.15
+_SAMPLES = 11
+_SETTLE_S = 0.5
 """A camera's first frames come before its exposure has settled."""
 _WIDTH_PX = 128
 _NOISE_LEVELS = 12
@@ -31,12 +33,12 @@ class LightWatch:
     def __init__(self) -> None:
         self._recent: deque[Floats] = deque(maxlen=_SAMPLES)
         self._start: Floats | None = None
-        self._due_s: float = _SETTLE_S
+        self._due_s = _SETTLE_S
         self._problem: str | None = None
 
-    def problem(self, frame: Frame, spots: Sequence[Spot]) -> str | None:
+    def problem(self, frame: Frame, fruit: Sequence[Disc]) -> str | None:
         """What is wrong with the light as of this frame, if anything."""
-        if frame.time_s < self._due_s or (level := _belt_level(frame, spots)) is None:
+        if frame.time_s < self._due_s or (level := _belt_level(frame, fruit)) is None:
             return self._problem
         self._due_s = frame.time_s + _EVERY_S
         self._recent.append(level)
@@ -56,23 +58,17 @@ class LightWatch:
         return self._problem
 
 
-def _belt_level(frame: Frame, spots: Sequence[Spot]) -> Floats | None:
+def _belt_level(frame: Frame, fruit: Sequence[Disc]) -> Floats | None:
     """Red, green and blue of the lighter belt, which the fruit's shadows leave alone."""
     zoom = _WIDTH_PX / max(frame.rgb.shape)
     small = cv2.resize(frame.rgb, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
     belt = np.ones(small.shape[:2], np.uint8)
-    for spot in spots:
-        at = spot.at * zoom
-        cv2.circle(
-            belt, (round(at.real), round(at.imag)), round(1.2 * spot.radius_px * zoom), 0, -1
-        )
-    # Fruit at the border has no spot yet.
-    rim = 1 + round(max((spot.radius_px for spot in spots), default=0) * zoom)
-    inner = np.s_[rim:-rim, rim:-rim]
-    pixels = small[inner][belt[inner] > 0]
-    if len(pixels) < 30:
-        pixels = small[belt > 0]
+    for at, radius_px in fruit:
+        centre = (round(at.real * zoom), round(at.imag * zoom))
+        cv2.circle(belt, centre, round(1.2 * radius_px * zoom), (0,), -1)
+    pixels = small[belt > 0]
     if len(pixels) < 30:
         return None
-    order = np.argsort(pixels.sum(axis=1))
-    return pixels[order[len(order) * 6 // 10 : len(order) * 9 // 10]].mean(axis=0) + _NOISE_LEVELS
+    # Fruit that are just entering are not masked. The median holds while they are under a quarter.
+    lighter = pixels[np.argsort(pixels.sum(axis=1))[len(pixels) // 2 :]]
+    return np.median(lighter, axis=0) + _NOISE_LEVELS

@@ -1,6 +1,7 @@
 """Publishing results to an MQTT broker."""
 
 import secrets
+import socket
 import time
 from collections import deque
 from dataclasses import asdict
@@ -43,6 +44,7 @@ class Publisher:
         client.on_connect, client.on_publish = self._on_connect, self._on_publish
         client.on_connect_fail = lambda *_: self._lost("cannot be reached")
         client.on_disconnect = lambda *_: self._lost("was lost")
+        client.on_socket_open = _send_at_once
         if broker.user:
             client.username_pw_set(broker.user, broker.password)
         if broker.tls:
@@ -110,3 +112,8 @@ class Publisher:
         if not self._closing:
             where = f"{self._broker.host}:{self._broker.port}"
             self._alarms.set(Cause.BROKER, f"the broker at {where} {how}; its results wait")
+
+
+def _send_at_once(_client: Client, _data: Any, connection: Any) -> None:
+    """Nagle's algorithm would hold back each small step of an exchange by up to 40 ms."""
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -20,6 +20,7 @@ from pomograde.line.frames import Frame, Source
 from pomograde.line.ledger import SUMMARY, Ledger
 from pomograde.line.light import LightWatch
 from pomograde.line.options import LineOptions
+from pomograde.line.outbox import Outbox
 from pomograde.line.outlets import OutletFile
 from pomograde.line.result import FORMAT, Fault, Result
 from pomograde.line.sorter import Sorted, Sorter
@@ -86,6 +87,8 @@ class Line:
             check_port(*self._modbus)
         self._receivers: list[Receiver] = []
         self._annotator: Annotator | None = None
+        self._unpublished: Outbox | None = None
+        self._published: int | None = None
         self._stopping = False
         self._frames = self._errors = self._put_off_views = 0
         self._tick_due = 0.0
@@ -148,8 +151,9 @@ class Line:
         if self._broker:
             from pomograde.line.mqtt import Publisher
 
+            self._unpublished = ledger.outbox(ledger.published)
             stack.callback(self._note_published)
-            publisher = Publisher(self._broker, ledger.outbox(ledger.published), self._alarms)
+            publisher = Publisher(self._broker, self._unpublished, self._alarms)
             self._receivers.append(stack.enter_context(closing(publisher)))
         self._counts = Counts(grades)
 
@@ -172,7 +176,8 @@ class Line:
         watcher = self._watcher
         self._frames += 1
         self._courier.send(watcher.watch(frame))
-        self._alarms.set(Cause.LIGHT, light.problem(frame, watcher.spots))
+        fruit = [(track.at, track.radius_px) for track in watcher.tracker.tracks]
+        self._alarms.set(Cause.LIGHT, light.problem(frame, fruit))
         if watcher.put_off_views > self._put_off_views:
             self._put_off_views = watcher.put_off_views
             self._hold(Cause.OVERLOAD, "the workers are behind, so fruit may get fewer views")
@@ -216,8 +221,9 @@ class Line:
         self._on_status(status)
 
     def _note_published(self) -> None:
-        if self._broker and self._receivers:
-            self._courier.write(self._ledger.note_published, self._receivers[-1].outbox.delivered)
+        if self._unpublished and self._unpublished.delivered != self._published:
+            self._published = self._unpublished.delivered
+            self._courier.write(self._ledger.note_published, self._published)
 
     def _linger(self) -> None:
         """Serve on while the receivers are still taking results."""

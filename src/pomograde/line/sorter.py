@@ -112,7 +112,7 @@ class Sorter:
     def _await(self, task: Future[T], passage: Passage) -> T:
         if self._deadline_s is None:
             return task.result()
-        return task.result(max(passage.arrived + self._deadline_s - time.monotonic(), 0))
+        return task.result(max(passage.left + self._deadline_s - time.monotonic(), 0))
 
 
 def _name(sequence: int) -> str:

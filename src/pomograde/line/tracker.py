@@ -41,7 +41,7 @@ class Tracker:
         if not spots and self._is_blind():
             return []
         belt, frames, self._frames_ago = self.belt, self._frames_ago, 0
-        self._fresh |= frames > 1 and abs(belt.step) * frames > belt.length_px / 2
+        self._fresh |= frames > 1 and belt.fastest_px * frames > belt.length_px / 2
         shift, spot_of, lost = belt.step * frames, {}, []
         if self.tracks and spots:
             shift, spot_of = self._match(spots, frames)
@@ -90,7 +90,8 @@ class Tracker:
         spot_of = pairs.assign(shift, [False] * len(spots))
         due = [i for i, t in enumerate(self.tracks) if t.spot and belt.depth(t.at + shift) > 0]
         known = [i for i in due if i in spot_of and pairs.likeness[i, spot_of[i]] > ALIKE / 2]
-        if len(known) <= 0.6 * len(due):
+        backwards = belt.sure and belt.forward(shift) < -2 * spots[0].radius_px
+        if backwards or len(known) <= 0.6 * len(due):
             return 0, {}
         for track in self.tracks:
             track.interrupted = True

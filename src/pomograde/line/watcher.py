@@ -13,7 +13,7 @@ from pomograde.line.choosing import is_due, is_sharp
 from pomograde.line.frames import Frame, Source
 from pomograde.line.options import LineOptions
 from pomograde.line.result import Place
-from pomograde.line.spots import Spot, Spotter, sharpness
+from pomograde.line.spots import Spotter, sharpness
 from pomograde.line.tracker import Tracker
 from pomograde.line.tracks import Belt, Track
 from pomograde.line.workers import Workers
@@ -40,6 +40,8 @@ class Passage:
     place: Place
     arrived: float
     """When the frame of `place` came, by `time.monotonic`."""
+    left: float
+    """When it was known to have left: later only where it was lost, or the source ended."""
 
 
 class Watcher:
@@ -51,7 +53,6 @@ class Watcher:
         self._grader, self._workers, self._source, self._options = grader, workers, source, options
         self._spotter = Spotter(grader.locator)
         self.tracker = Tracker((0, 0))
-        self.spots: list[Spot] = []
         self.dropped_frames = 0
         self.put_off_views = 0
         """How often a view had to wait for a later frame, as the workers were behind."""
@@ -66,23 +67,23 @@ class Watcher:
         photo = Photo.from_array(frame.rgb, f"{self._source.name}#{frame.number}")
         passages = self._begin(photo) if photo.size_wh != self.tracker.belt.size_wh else []
         frames, broken = self._time(frame)
-        self.spots = self._spotter(frame.rgb)
-        leaving = self.tracker.update(self.spots, frames, broken=broken)
+        spots = self._spotter(frame.rgb)
+        leaving = self.tracker.update(spots, frames, broken=broken)
         self._choose(photo, [t for t in self.tracker.tracks if not t.closed or t in leaving])
         # Fruit that the tracker has given up are where an earlier frame left them.
         followed = set(self.tracker.tracks)
         for track in leaving:
             last = frame if track in followed else self._last_with_fruit or frame
-            passages.append(self._passage(track, last))
+            passages.append(self._passage(track, last, frame.arrived))
         self._looks = {track: looks for track, looks in self._looks.items() if track in followed}
-        if self.spots:
+        if spots:
             self._last_with_fruit = frame
         return passages
 
     def finish(self) -> list[Passage]:
         """The fruit that are still in view."""
-        last = self._last_with_fruit
-        return [self._passage(track, last) for track in self.tracker.finish()] if last else []
+        last, now = self._last_with_fruit, time.monotonic()
+        return [self._passage(track, last, now) for track in self.tracker.finish()] if last else []
 
     def _begin(self, photo: Photo) -> list[Passage]:
         """Start on frames of a new size. A profile that is for another size raises its error."""
@@ -132,7 +133,7 @@ class Watcher:
             track.viewed_at.append(track.at)
             self._looks.setdefault(track, []).append(Look(task, number, track.at))
 
-    def _passage(self, track: Track, frame: Frame) -> Passage:
+    def _passage(self, track: Track, frame: Frame, left: float) -> Passage:
         belt, lanes = self.tracker.belt, self._options.lanes
         arrived = datetime.now(UTC) - timedelta(seconds=time.monotonic() - frame.arrived)
         place = Place(
@@ -146,4 +147,4 @@ class Watcher:
                 self.tracker.step_px(track) / self._frame_s if self._frame_s else 0, 1
             ),
         )
-        return Passage(track, replace(belt), self._looks.pop(track, []), place, frame.arrived)
+        return Passage(track, replace(belt), self._looks.pop(track, []), place, frame.arrived, left)
