@@ -77,11 +77,8 @@ def cover(globes: Sequence[Globe], patches: Sequence[Patch]) -> Coverage:
     upright = np.array([patch.upright for patch in patches])
     proven = bands_seen[upright].max(axis=0, initial=0)
     patch_seen = bands_seen.mean(axis=1)
-    # For colour each cell of a patch counts once. Where patches may overlap, they share the band,
-    # and the one that shows most of it has the say.
-    shown = bands_seen if upright.all() else np.repeat(patch_seen[:, None], _BANDS, axis=1)
-    say = shown**2 * shown.max(axis=0) / ((shown**3).sum(axis=0) + 1e-9)
-    per_weight = np.repeat(say, _CELLS // _BANDS, axis=1) / (sound_weight + 1e-9)
+    # For colour each cell of a patch counts once, and the more the less its patch leaves unseen.
+    per_weight = 1 / (1.05 - patch_seen[:, None]) / (sound_weight + 1e-9)
     rgb, weights, cells = map(np.concatenate, zip(*samples, strict=True))
     surface_seen = float(max(proven.mean(), patch_seen.max()))
     return Coverage(surface_seen, bands_seen, rgb, weights * per_weight.take(cells))

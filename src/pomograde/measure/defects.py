@@ -19,6 +19,7 @@ from pomograde.measure.size import Size
 _DISSENT = 0.5
 """The vote of a view that finds nothing, against 1 for a view that finds a mark. Defects are
 missed more often than made up, so it takes two good views to overrule one."""
+_GOOD_FACING = 0.5
 _DENSE_COVER = 0.75
 _NEARLY_ALL = 0.85
 
@@ -132,7 +133,7 @@ def _across_patches(
 def _pooled_area(kept: _Finding, other: _Finding) -> float:
     """The mean where both show a defect whole; otherwise it is at least as large as either."""
     if not (kept.sightings[0].whole and other.sightings[0].whole):
-        return max(kept.area, other.area) if other.sightings[0].facing > 0.5 else kept.area
+        return max(kept.area, other.area) if other.sightings[0].facing > _GOOD_FACING else kept.area
     weights = [sum(s.facing**4 for s in finding.sightings) for finding in (kept, other)]
     return (kept.area * weights[0] + other.area * weights[1]) / sum(weights)
 
@@ -158,7 +159,7 @@ def _defect(finding: _Finding, size: Size) -> Defect:
         length_fraction=best.length,
         area_mm2=size.diameter_mm and finding.area * size.diameter_mm**2,
         length_mm=size.diameter_mm and best.length * size.diameter_mm,
-        confidence=float(min(agreed.sum() / (votes.sum() + _DISSENT * finding.against), 1)),
+        confidence=min(float(agreed.sum() / (votes.sum() + _DISSENT * finding.against)), 1.0),
         kind_probabilities=probabilities,
         elongated=best.elongated and kind is not Label.RUSSET,
         dense=dense,

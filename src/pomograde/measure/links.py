@@ -16,7 +16,7 @@ _CONSECUTIVE = 0.17
 _ANY_PAIR = 0.21
 _WORTH_FITTING = 0.3
 
-_RUN = 5
+_SHORTEST_RUN, _RUN = 3, 5
 """Consecutive pairs over which a fruit is tried as turning steadily."""
 _AGREEMENT_RAD = np.radians(20)
 _LEAST_TURN_RAD = np.radians(5)
@@ -54,7 +54,7 @@ class Linker:
         merit = self._matcher.search(pairs)
         rotations, evidence = self._matcher.refine(pairs, best_rotations(merit))
         sure = evidence >= _CONSECUTIVE
-        if count >= 3 and not sure.all():
+        if count >= _SHORTEST_RUN and not sure.all():
             run = min(_RUN, count)
             starts = np.clip(np.arange(count) - run // 2, 0, count - run)
             pooled = [merit[start : start + run].sum(axis=0) for start in range(count - run + 1)]
@@ -70,6 +70,8 @@ class Linker:
             rotations[helped], evidence[helped] = steady[helped], support[helped]
             sure |= helped
         _carry_on(sure, rotations, evidence)
+        if count < _SHORTEST_RUN and not sure.all():
+            links += self._runners_up(pairs[~sure], merit[~sure])
         return links + self._links(pairs, rotations, evidence, sure)
 
     def between(self, pairs: Ints) -> list[Link]:
@@ -99,6 +101,14 @@ class Linker:
         spread = np.sort(redness.reshape(len(redness), -1))[:, 4::8]
         size = (spread * spread).sum(axis=1)
         return 2 * spread @ spread.T - size - size[:, None]
+
+    def _runners_up(self, pairs: Ints, merit: Floats) -> list[Link]:
+        """Try the best rotations at the next two tilts: on smooth skin chance often comes first."""
+        tilts = np.argsort(-merit.max(axis=(2, 3)))[:, 1:3].ravel()
+        pairs, merit = np.repeat(pairs, 2, axis=0), np.repeat(merit, 2, axis=0)
+        merit[np.arange(merit.shape[1]) != tilts[:, None]] = -np.inf
+        rotations, evidence = self._matcher.refine(pairs, best_rotations(merit))
+        return self._links(pairs, rotations, evidence, evidence >= _CONSECUTIVE)
 
     def _links(self, pairs: Ints, rotations: Floats, evidence: Floats, keep: Mask) -> list[Link]:
         found = (

@@ -26,6 +26,8 @@ def worth(sighting: Sighting) -> float:
 def gather(sightings: Sequence[Sighting]) -> list[list[Sighting]]:
     """Group the sightings of registered views by defect, the best of each group first."""
     ordered = sorted(sightings, key=worth, reverse=True)
+    if len({sighting.place for sighting in ordered}) == 1:
+        return [[sighting] for sighting in ordered]
     groups = _gather_large([s for s in ordered if s.reach_rad >= _LARGE_RAD and not s.elongated])
     large = {sighting for group in groups for sighting in group}
     anchors = [(s, group) for group in groups for s in group]
