@@ -193,7 +193,8 @@ def stored(bench: Bench) -> Iterator[Figure]:
             with store.transaction():
                 for number in range(count):
                     one, name = sample[number % len(sample)], f"{number}.jpg"
-                    copy = replace(one, apple=replace(one.apple, fruit=name))
+                    views = (replace(one.apple.views[0], image=name),)
+                    copy = replace(one, apple=replace(one.apple, fruit=name, views=views))
                     picture = Blob(FRUIT_PICTURE, name, pictures[number % len(sample)])
                     lot.put(Item(name, (copy,), blobs=(picture,)))
                 lot.mark_finished()
@@ -202,9 +203,10 @@ def stored(bench: Bench) -> Iterator[Figure]:
         yield Figure("size of that report", (folder / "report.html").stat().st_size / 1e6, "MB")
         seconds = bench.typical(lambda: bench.watch.call(store.lots))
         yield Figure(f"list of lots with {bench.fruit:,} fruit", seconds * 1e3, "ms", None, 100)
-    run = bench.watch.command("regrade", folder, "--standard", "usda", "--from-lot", large.id)
+    with on_cores(2):
+        run = bench.watch.command("regrade", folder, "--standard", "usda", "--from-lot", large.id)
     target = 10 if bench.fruit == 100_000 else None
-    yield Figure(f"regrading {bench.fruit:,} fruit", run.seconds, "s", None, target)
+    yield Figure(f"regrading {bench.fruit:,} fruit, two cores", run.seconds, "s", None, target)
 
 
 CASES = {

@@ -1,10 +1,12 @@
 """Whole runs in this process: reruns, masks, weights, regrading, the library and the command."""
 
 import json
+import math
 import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from PIL import Image
@@ -19,6 +21,7 @@ from pomograde.cli.main import app
 from pomograde.core.errors import PomogradeError
 from pomograde.grader import Settings
 from pomograde.grading.lot import LotTerms
+from pomograde.measure.apple import measure_apple
 
 THREE = {"a.jpg": "sound", "sub/a.jpg": "rotten", "tray.JPG": "tray"}
 NAMES = ["a.jpg", "sub/a.jpg", "tray.JPG#1", "tray.JPG#2"]
@@ -169,6 +172,16 @@ def test_a_fault_on_one_photo_spares_the_others(lay_out, monkeypatch):
     results = grade(lay_out(THREE), method="shem")
     assert [one.apple.fruit for one in results.fruit] == NAMES[1:]
     assert "ZeroDivisionError" in dict(results.errors)["a.jpg"]
+
+
+def test_a_measurement_that_is_no_number_is_an_error_and_spoils_no_lot(lay_out, out, monkeypatch):
+    def measure(name, views):
+        apple = measure_apple(name, views)
+        return replace(apple, defect_fraction=math.nan) if name == "a.jpg" else apple
+
+    monkeypatch.setattr("pomograde.grader.measure_apple", measure)
+    summary = run(lay_out(THREE), out)
+    assert (summary.lot.count, summary.first_errors[0][0]) == (3, "a.jpg")
 
 
 def test_weights_are_joined_and_strays_named_on_a_rerun_too(lay_out, out, help_with):

@@ -51,13 +51,13 @@ class LocalWorkers:
 
 
 def in_tasks(jobs: Sequence[Job]) -> Iterator[list[Job]]:
-    """The jobs in runs of about `TASK_SECONDS`."""
+    """The jobs in runs of about `TASK_SECONDS`, and shorter at the end, to end together."""
     task: list[Job] = []
-    seconds = 0.0
+    seconds, left = 0.0, sum(job.seconds for job in jobs)
     for job in jobs:
         task.append(job)
-        seconds += job.seconds
-        if seconds >= TASK_SECONDS:
+        seconds, left = seconds + job.seconds, left - job.seconds
+        if seconds >= min(TASK_SECONDS, left / 4):
             yield task
             task, seconds = [], 0.0
     if task:

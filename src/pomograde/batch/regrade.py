@@ -1,5 +1,6 @@
 """Judge stored measurements again, without the photos. The store is only read."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -80,12 +81,11 @@ def regrade(
                 stack.callback(shutil.rmtree, scratch, ignore_errors=True)
                 workers = stack.enter_context(Processes(len(cuts)))
                 for number, span in enumerate(pairwise([*cuts, None])):
-                    share = scratch / str(number)
-                    shares[share] = workers.submit(
-                        _judge_share, results, row.id, span, judge, share
-                    )
+                    # A killed run's worker may still be writing under that run's name.
+                    path = scratch / f"{os.getpid()}-{number}"
+                    shares[path] = workers.submit(_judge_share, results, row.id, span, judge, path)
             apples = stored.apples(stop=cuts[0] if cuts else None)
-            fruit = map(judge, _counted(apples, len(cuts) + 1, total, progress))
+            fruit = judge.all(_counted(apples, len(cuts) + 1, total, progress))
             later = ((share, future.result()[0]) for share, future in shares.items())
             try:
                 lot = write_outputs(
@@ -105,7 +105,7 @@ def _judge_share(
     with Store(results, read_only=True) as store:
         stored = store.lot(lot_id)
         assert stored
-        fruit = map(judge, stored.apples(*span))
+        fruit = judge.all(stored.apples(*span))
         digest = write_share(share, fruit, Context(judge.standard, judge.variety))
     return digest, set(judge.unmatched())
 

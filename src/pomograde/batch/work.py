@@ -7,6 +7,7 @@ from functools import lru_cache
 from pomograde.batch.extras import make_extras
 from pomograde.batch.finding import PhotoFile, natural_order
 from pomograde.batch.jobs import Job
+from pomograde.core.apple import Apple
 from pomograde.core.errors import PhotoError, PomogradeError
 from pomograde.core.verdict import Graded
 from pomograde.core.view import View
@@ -14,6 +15,7 @@ from pomograde.grader import Grader, Settings
 from pomograde.imaging.decode import read_photo
 from pomograde.reports.pictures import fruit_picture, tray_picture
 from pomograde.store import FRUIT_PICTURE, TRAY_PICTURE, Blob, Item
+from pomograde.store.records import from_json, to_json
 
 PICTURES = "pictures"
 
@@ -58,6 +60,9 @@ def grade_job(grader: Grader, recipe: Recipe, job: Job) -> Item:
             blobs += made
     try:
         fruit = grader.judge_photos(views_per_photo, job.name) if views_per_photo else []
+        for one in fruit:
+            # A NaN would be stored, and then stop every later reading of the lot.
+            from_json(Apple, to_json(one.apple))
         if PICTURES in recipe.extras:
             blobs += [Blob(FRUIT_PICTURE, one.apple.fruit, fruit_picture(one)) for one in fruit]
     except Exception as error:

@@ -27,7 +27,7 @@ def grade(
     paths: Annotated[
         list[Path],
         typer.Argument(
-            metavar="PATH...", help="Photos, or folders to search for them.", readable=False
+            metavar="PATH", help="Photos, or folders to search for them.", readable=False
         ),
     ],
     out: Annotated[

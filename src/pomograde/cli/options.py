@@ -21,6 +21,11 @@ class PackingName(StrEnum):
     loose = "loose"
 
 
+def _valid_text(argument: str) -> str:
+    """A terminal that is not set to UTF-8 passes bytes that could not be stored."""
+    return argument.encode(errors="replace").decode()
+
+
 Method = Annotated[
     MethodName, Option(help="How defects are found. shem is for green and yellow fruit only.")
 ]
@@ -47,7 +52,9 @@ Weights = Annotated[
     Path | None,
     Option(metavar="FILE", help="A CSV table with the columns fruit, and weight_g or brix."),
 ]
-LotName = Annotated[str | None, Option("--lot", metavar="NAME", help="The lot's name.")]
+LotName = Annotated[
+    str | None, Option("--lot", metavar="NAME", parser=_valid_text, help="The lot's name.")
+]
 Claim = Annotated[
     str | None, Option(metavar="CLASS", help="The class claimed for the lot, to pass or fail it.")
 ]

@@ -1,5 +1,6 @@
 """What goes into the store and comes out of it, and its form as JSON."""
 
+import copyreg
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
 
+from pomograde.core.apple import Apple
 from pomograde.core.verdict import Graded
 from pomograde.grading.lot import LotTerms
 
@@ -92,6 +94,11 @@ def from_json(kind: type[T], text: str) -> T:
     """The inverse of `to_json`. A field that was added since takes its default."""
     value: T = _adapter(kind).validator.validate_json(text)
     return value
+
+
+# Frozen dataclasses pickle field by field in Python. As JSON, an apple reaches another process
+# several times sooner.
+copyreg.pickle(Apple, lambda apple: (from_json, (Apple, to_json(apple))))
 
 
 def now() -> str:
