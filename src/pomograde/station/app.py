@@ -19,7 +19,7 @@ from pomograde.station.records import Model
 from pomograde.store import StoreError
 
 _STATIC = Path(__file__).with_name("static")
-_STATUSES = {NotFound: 404, Locked: 409, StoreError: 503}
+_STATUSES: dict[type[Exception], int] = {NotFound: 404, Locked: 409, StoreError: 503}
 _DESCRIPTION = """\
 All that the station's page does. A change is on the disk when it is answered.
 

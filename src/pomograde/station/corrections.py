@@ -6,6 +6,7 @@ from dataclasses import replace
 from pomograde.core.labels import DEFECTS, FIRST_DEFECT, Label
 from pomograde.core.verdict import REJECT, REVIEW, Verdict
 from pomograde.core.view import Mark, View
+from pomograde.grading.faults import SIZE
 from pomograde.grading.standard import Standard
 from pomograde.station.records import Entry, ViewId
 
@@ -88,16 +89,16 @@ class Corrections:
             return None
         rot = ", decayed" if chosen.decayed else ""
         reason = f"{standard.titles[grade]}{rot}: set{_signed(chosen)}{_noted(chosen)}"
-        # Agreeing with a reject for size must not make it count against the quality as well.
-        agreed = grade == judged.grade and not chosen.decayed
-        causes = [cause for cause in judged.causes if cause != Label.ROT.text] if agreed else []
+        # Agreeing keeps the causes: rot still counts as decay, and size not against the quality.
+        causes = judged.causes if grade == judged.grade else ()
+        causes = (Label.ROT.text,) if chosen.decayed else causes or (_CAUSE,)
         return replace(
             judged,
             grade=grade,
             provisional=False,
             reasons=(reason, *history),
-            causes=(Label.ROT.text,) if chosen.decayed else tuple(causes) or (_CAUSE,),
-            quality=judged.quality if causes == ["size"] else (),
+            causes=causes,
+            quality=judged.quality[:1] * 2 if causes == (SIZE,) else (),
         )
 
 

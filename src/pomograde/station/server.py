@@ -1,5 +1,6 @@
 """Listening on a port."""
 
+import gc
 import socket
 from collections.abc import Callable
 from pathlib import Path
@@ -33,6 +34,8 @@ def serve(
             ws="none",
             timeout_graceful_shutdown=10,
         )
+        # Else the collector walks all that was imported, now and then, while a request waits.
+        gc.freeze()
         ready(access)
         uvicorn.Server(config).run([listener])
 

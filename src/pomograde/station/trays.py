@@ -38,7 +38,7 @@ class Seen:
 
 def views_of(lot: StoredLot, photos: Sequence[str]) -> dict[ViewId, View]:
     """The views of these photos as they were found."""
-    views = {}
+    views: dict[ViewId, View] = {}
     for name in photos:
         if (packed := lot.blob(records.VIEWS, name)) is None:
             raise NotFound(f"the lot has no photo {name!r}")

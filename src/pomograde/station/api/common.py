@@ -1,8 +1,9 @@
 """What all routes use."""
 
+import mimetypes
 from typing import Annotated, Any
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
 
 from pomograde.core.errors import PomogradeError
 from pomograde.station.desk import Desk
@@ -21,6 +22,13 @@ async def _file(request: Request) -> bytes:
 
 TheDesk = Annotated[Desk, Depends(_desk)]
 FileBody = Annotated[bytes, Depends(_file)]
+
+
+def attachment(content: bytes, name: str) -> Response:
+    """A file to be saved. No user's text may be part of `name`."""
+    media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, headers=headers, media_type=media_type)
 
 
 def bytes_of(media_type: str) -> dict[str, Any]:

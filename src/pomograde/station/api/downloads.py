@@ -1,7 +1,6 @@
 """The report, the workbook, the tables and the labels of a lot."""
 
 import io
-import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -9,14 +8,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Response
 from fastapi import Path as InPath
-from fastapi.responses import FileResponse
-from starlette.background import BackgroundTask
+from fastapi.responses import HTMLResponse
 
 from pomograde.batch.folder import writing_in
 from pomograde.batch.publish import report_context
 from pomograde.reports.outputs import FILES, REPORT, WORKBOOK, write_outputs
 from pomograde.station import records
-from pomograde.station.api.common import TheDesk, bytes_of
+from pomograde.station.api.common import TheDesk, attachment, bytes_of
 from pomograde.station.errors import NotFound
 from pomograde.station.labels import write_labels
 from pomograde.store import LotRow, StoredLot
@@ -34,23 +32,16 @@ def get_file(
     """One of the files that `pomograde grade` writes, for the lot as it is now."""
     if file not in FILES:
         raise NotFound(f"there is no file {file!r}; there are {', '.join(FILES)}")
-    folder = Path(tempfile.mkdtemp(prefix="pomograde-"))
-    try:
-        with desk.reading(lot) as (row, stored), writing_in(folder):
-            context = report_context(stored)
-            context = replace(context, details={**context.details, **_details(row, stored)})
+    with desk.reading(lot) as (row, stored), tempfile.TemporaryDirectory() as scratch:
+        folder, context = Path(scratch), report_context(stored)
+        context = replace(context, details={**context.details, **_details(row, stored)})
+        with writing_in(folder):
             fruit, errors = stored.fruit(), stored.errors()
             write_outputs(folder, fruit, errors, context, workbook=file == WORKBOOK)
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
-    return FileResponse(
-        folder / file,
-        headers={"Content-Security-Policy": _REPORT_POLICY},
-        filename=f"lot-{lot}-{file}",
-        content_disposition_type="inline" if file == REPORT else "attachment",
-        background=BackgroundTask(shutil.rmtree, folder),
-    )
+        content = (folder / file).read_bytes()
+    if file == REPORT:
+        return HTMLResponse(content, headers={"Content-Security-Policy": _REPORT_POLICY})
+    return attachment(content, f"lot-{lot}-{file}")
 
 
 @router.get(
@@ -61,8 +52,7 @@ def get_labels(desk: TheDesk, lot: int) -> Response:
     archive = io.BytesIO()
     with desk.reading(lot) as (_, stored):
         write_labels(stored, archive)
-    headers = {"Content-Disposition": f'attachment; filename="lot-{lot}-labels.zip"'}
-    return Response(archive.getvalue(), headers=headers, media_type="application/zip")
+    return attachment(archive.getvalue(), f"lot-{lot}-labels.zip")
 
 
 def _details(row: LotRow, lot: StoredLot) -> dict[str, str]:

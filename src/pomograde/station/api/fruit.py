@@ -140,8 +140,8 @@ def get_apple(desk: TheDesk, lot: int, fruit: Name) -> AppleState:
         picture = read_fruit_picture(stored.blob(FRUIT_PICTURE, fruit))
         state = AppleState(
             fruit=fruit,
-            verdict=graded and graded.verdict,
-            apple=graded and graded.apple,
+            verdict=graded.verdict if graded else None,
+            apple=graded.apple if graded else None,
             defects=_findings(graded.apple) if graded else [],
             pictures=[image for image, _ in picture.views] if picture else [],
         )

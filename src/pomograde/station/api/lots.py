@@ -84,7 +84,10 @@ class TrayLine(Model):
     number: int
     photos: int
     fruit: int
-    review: int
+    to_settle: list[str]
+    """The apples that are marked `review`, or that a tolerance counts as in doubt."""
+    retake: bool
+    """Whether one of its photos should be retaken."""
 
 
 class LotState(LotLine):
@@ -122,10 +125,10 @@ def list_lots(
 ) -> LotList:
     """The lots, newest first."""
     with Store(desk.folder) as store:
-        lines = [_line(row) for row in store.lots()]
-    for word in q.casefold().split():
-        lines = [line for line in lines if word in _words(line)]
-    return LotList(total=len(lines), lots=lines[offset : offset + limit])
+        rows = store.lots()
+    if words := q.casefold().split():
+        rows = [row for row in rows if _matches(row, words)]
+    return LotList(total=len(rows), lots=[_line(row) for row in rows[offset : offset + limit]])
 
 
 @router.get("/lots/{lot}")
@@ -173,9 +176,10 @@ def lot_state(desk: Desk, lot_id: int) -> LotState:
     """The lot as it is now."""
     with desk.reading(lot_id) as (row, lot):
         result, standard, trays = desk.result(row, lot), lot.standard(), records.read_trays(lot)
-    outcome = result.verdict and result.verdict.outcome.value
+    line = _line(row)
+    line.outcome = result.verdict.outcome.value if result.verdict else None
     return LotState(
-        **_line(row).model_dump() | {"outcome": outcome},
+        **line.model_dump(),
         inspector=row.info.details.get("inspector", ""),
         standard_title=standard.title,
         titles=standard.titles,
@@ -206,13 +210,12 @@ def _terms(info: LotInfo) -> Terms:
 
 def _line(row: LotRow) -> LotLine:
     info = row.info
-    folders = ", ".join(PurePath(path).name for path in info.details.get("paths", ())[:3])
     return LotLine(
         id=row.id,
         source=info.source,
         created=row.created,
         finished=row.finished,
-        name=info.terms.name or folders,
+        name=_name(info),
         grower=info.details.get("grower", ""),
         variety=info.variety,
         standard=row.standard,
@@ -222,13 +225,30 @@ def _line(row: LotRow) -> LotLine:
     )
 
 
-def _words(line: LotLine) -> str:
-    parts = (line.grower, line.name, line.variety, line.standard, line.outcome, line.source)
-    return " ".join([*filter(None, parts), line.created[:10], f"lot {line.id}"]).casefold()
+def _name(info: LotInfo) -> str:
+    """A batch without a name goes by what it graded."""
+    if info.terms.name or not (paths := info.details.get("paths")):
+        return info.terms.name
+    return PurePath(paths[0]).name + f" and {len(paths) - 1:,} more" * (len(paths) > 1)
+
+
+def _matches(row: LotRow, words: list[str]) -> bool:
+    info, details = row.info, row.info.details
+    parts = (details.get("grower"), _name(info), info.variety, details.get("outcome"), info.source)
+    text = " ".join([*filter(None, parts), row.created[:10], f"lot {row.id}"]).casefold()
+    return all(word in text for word in words)
 
 
 def _tray_line(tray: records.Tray) -> TrayLine:
-    grades = [member.verdict.grade for member in tray.fruit if member.verdict]
+    verdicts = {member.fruit: member.verdict for member in tray.fruit if member.verdict}
     return TrayLine(
-        number=tray.number, photos=len(tray.photos), fruit=len(grades), review=grades.count(REVIEW)
+        number=tray.number,
+        photos=len(tray.photos),
+        fruit=len(verdicts),
+        to_settle=[
+            fruit
+            for fruit, verdict in verdicts.items()
+            if verdict.grade == REVIEW or len(set(verdict.quality)) > 1
+        ],
+        retake=any(advice.retake for photo in tray.photos for advice in photo.advice),
     )

@@ -8,7 +8,7 @@ from pomograde.core.errors import PomogradeError
 from pomograde.grading.standard import Standard
 from pomograde.grading.varieties import variety_names
 from pomograde.imaging.mat import mat_pdf
-from pomograde.station.api.common import FileBody, TheDesk, bytes_of
+from pomograde.station.api.common import FileBody, TheDesk, attachment, bytes_of
 from pomograde.station.guard import MAX_PHOTO_BYTES
 from pomograde.station.pairing import phone_links, qr_svg
 from pomograde.station.records import Model
@@ -82,8 +82,7 @@ def add_specification(
 @router.get("/mat.pdf", response_class=Response, responses={200: bytes_of("application/pdf")})
 def get_mat(paper: Literal["a4", "letter"] = "a4") -> Response:
     """The mat that gives photos their scale. Print it at 100%."""
-    headers = {"Content-Disposition": f'attachment; filename="mat-{paper}.pdf"'}
-    return Response(mat_pdf(paper), headers=headers, media_type="application/pdf")
+    return attachment(mat_pdf(paper), f"mat-{paper}.pdf")
 
 
 @router.get("/pairing")

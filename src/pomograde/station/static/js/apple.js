@@ -2,7 +2,7 @@
 import { get, photoUrl, url } from "./api.js";
 import { fill, h, icon, iconButton, s } from "./dom.js";
 import { logLine } from "./summary.js";
-import { area, badge, cutOut, dotted, gradeOf, isOpen, percent, plural, tone } from "./words.js";
+import { area, badge, cutOut, dotted, gradeOf, isOpen, percent, plural, provisional, tone, unprefixed } from "./words.js";
 
 const DEFECTS = ["rot", "scab", "bruise", "russet", "broken skin", "other blemish"];
 const HARMLESS = { sound: "sound skin", cavity: "stem or calyx", covered: "sticker or glare" };
@@ -67,6 +67,14 @@ const marksOf = (state) => state.views.flatMap((view) => view.marks);
 const letter = (state, mark) => (marksOf(state).indexOf(mark) + 10).toString(36).toUpperCase();
 const isStruck = (mark) => mark.corrected_to in HARMLESS;
 
+function figure(...children) {
+  const onclick = ({ currentTarget }) => {
+    currentTarget.classList.toggle("large");
+    currentTarget.scrollIntoView({ block: "nearest", inline: "center" });
+  };
+  return h("figure", { onclick }, children);
+}
+
 function pictures(view, state) {
   const ringed = ({ photo, place, marks }) => {
     const [left, top, side] = place.box;
@@ -76,11 +84,12 @@ function pictures(view, state) {
       const style = { left: percent((x - left) / side, 1), top: `max(26px, ${percent((y - top) / side, 1)})` };
       return h(`span.letter${isStruck(mark) ? ".off" : ""}`, { style }, letter(state, mark));
     };
-    return h("figure", null, cutOut(photoUrl(view.lot, photo), photo, place, marks.map(ring)), marks.map(label));
+    return figure(cutOut(photoUrl(view.lot, photo), photo, place, marks.map(ring)), marks.map(label));
   };
   const stored = (image, index) =>
-    h("figure", null, h("img.cut", { src: url(`${view.path}/picture`, { fruit: state.fruit, view: index }), alt: image }));
-  const figures = state.views.length ? state.views.map(ringed) : state.pictures.map(stored);
+    figure(h("img.cut", { src: url(`${view.path}/picture`, { fruit: state.fruit, view: index }), alt: image }));
+  const markedFirst = [...state.views].sort((a, b) => !a.marks.length - !b.marks.length);
+  const figures = state.views.length ? markedFirst.map(ringed) : state.pictures.map(stored);
   return figures.length > 0 && h("div.pictures", null, figures);
 }
 
@@ -91,8 +100,8 @@ function findings(lot, state, correct) {
     defect.area_mm2 === null ? `${percent(defect.surface_fraction, 2)} of the surface` : area(defect.area_mm2);
   const fact = (name, value) => value && h("div", null, h("dt", null, name), h("dd", null, value));
   return [
-    h("p.class", null, badge(lot, gradeOf(state)), verdict?.provisional && verdict.grade !== "review" && h("small", null, "provisional")),
-    h("ul.reasons", null, verdict?.reasons.map((reason) => h("li", null, reason))),
+    h("p.class", null, badge(lot, gradeOf(state)), provisional(state)),
+    h("ul.reasons", null, verdict?.reasons.map((reason) => h("li.reason", null, unprefixed(lot, verdict, reason)))),
     marks.length > 0 && h("ul.marks", null, marks.map((mark) => markRow(lot, state, mark, correct))),
     apple && [
       h("dl.facts", null,
@@ -135,7 +144,7 @@ function classButtons(lot, { set_to }, correct) {
       id: `set-${grade}-${decayed}`,
       "aria-pressed": String(chosen),
       onclick: () => correct("/class", { grade, decayed }),
-    }, chosen ? icon("tick") : h(`i.swatch.${tone(lot, lot.titles[grade] && grade)}`), title);
+    }, h(`i.swatch.${tone(lot, lot.titles[grade] && grade)}`), title);
   };
   return [
     h("div.grades", { role: "group", "aria-label": "Set the class" },

@@ -1,14 +1,15 @@
 // The buttons under the thumb, and the state of the photos that they send.
 import { url } from "./api.js";
-import { filePicker, h, icon, iconButton, sentence } from "./dom.js";
+import { h, icon, iconButton, pickFiles, sentence } from "./dom.js";
 import { forget, jobsOf, retry } from "./uploads.js";
 import { isOpen, plural } from "./words.js";
 
 const CAMERA = { capture: "environment" };
 
+const sender = (view, how, target) => () => pickFiles(how, (files) => view.send(files, target));
+
 export const retakeButton = (view, selector, id) =>
-  filePicker(selector, { id, ...CAMERA }, (files) => view.send(files, { replaces: view.photo.name }),
-    icon("camera"), "Retake");
+  h(selector, { id, onclick: sender(view, CAMERA, { replaces: view.photo.name }) }, icon("camera"), "Retake");
 
 export function dock(view) {
   const { lot, tray, photo } = view;
@@ -20,20 +21,18 @@ export function dock(view) {
   }
   // While a photo is on its way, it is not yet known which tray is "this" one.
   const busy = jobsOf(lot).some((job) => job.state !== "refused");
-  if (photo && photo.name === view.doubted && !busy) {
+  if (view.asksRetake && !busy) {
     const noMat = view.noMat || photo.advice.some((one) => one.cause === "no-mat");
     return h("footer.dock", null,
       h("button", { onclick: () => view.set({ doubted: null, noMat }) }, "Keep it"),
-      retakeButton(view, ".primary", "retake"));
+      retakeButton(view, "button.primary", "retake"));
   }
-  const newTrays = (files) => view.send(files);
   return h("footer.dock", null,
-    filePicker(".square", { id: "choose", multiple: true, "aria-label": "Choose photos of new trays" }, newTrays, icon("files")),
+    h("button.square", { id: "choose", title: "Choose photos of new trays", onclick: sender(view, { multiple: true }) }, icon("files")),
     tray && !view.filter &&
-      filePicker("", { id: "turned", multiple: true, disabled: busy, ...CAMERA },
-        (files) => view.send(files, { tray: tray.number }),
+      h("button", { id: "turned", disabled: busy, onclick: sender(view, CAMERA, { tray: tray.number }) },
         icon("turn"), h("span", null, "Turned", h("small", null, `tray ${tray.number} again`))),
-    filePicker(".primary", { id: "new-tray", multiple: true, ...CAMERA }, newTrays,
+    h("button.primary", { id: "new-tray", onclick: sender(view, CAMERA) },
       icon("camera"), tray ? "New tray" : "Photograph a tray"));
 }
 

@@ -66,15 +66,14 @@ export const topBar = (title, subtitle, back, ...tools) =>
     h("div.titles", null, h("h1", null, title), subtitle && h("p", null, subtitle)),
     tools);
 
-/** A button that asks for files, from the camera if `capture` is among the input's attributes. */
-export function filePicker(selector, attributes, onfiles, ...children) {
-  const onchange = ({ target }) => {
-    const files = [...target.files];
-    target.value = "";
-    if (files.length) onfiles(files);
-  };
-  const input = h("input.unseen", { type: "file", accept: "image/*", onchange, ...attributes });
-  return h(`label.button${selector}`, null, input, children);
+/** Ask for files; from the camera, if `capture` is among the attributes. */
+export function pickFiles(attributes, onfiles) {
+  // The input lies outside the page, since a phone drops the photo if it is redrawn meanwhile.
+  const onchange = () => input.files.length && onfiles([...input.files]);
+  const input = h("input.picker", { type: "file", accept: "image/*", hidden: true, onchange, ...attributes });
+  document.querySelector(".picker")?.remove();
+  document.body.append(input);
+  input.click();
 }
 
 /** The server's messages are written to follow "Error: ". */

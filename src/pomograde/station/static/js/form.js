@@ -1,6 +1,6 @@
 // The form that starts a lot, or mends its terms.
 import { call, get, url } from "./api.js";
-import { filePicker, fill, h, icon, sentence, topBar } from "./dom.js";
+import { fill, h, icon, pickFiles, sentence, topBar } from "./dom.js";
 
 const field = (label, control, hint) =>
   h("label.field", null, h("span", null, label, hint && h("small", null, hint)), control);
@@ -67,7 +67,7 @@ export async function formPage(signal, id) {
           field("Variety", text("variety", { list: "varieties" }), "needed to judge colour"),
           !lot && h("div", null,
             field("Standard", standard),
-            filePicker(".link", { accept: ".toml", id: "specification" }, addSpecification,
+            h("button.link", { type: "button", onclick: () => pickFiles({ accept: null }, addSpecification) },
               icon("plus"), "Add a customer's specification")),
           h("fieldset", null, h("legend", null, "Claimed class"), claims)),
         h("h2.label", null, "If you know them"),

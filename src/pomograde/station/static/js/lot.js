@@ -21,6 +21,8 @@ class LotView {
   /** The class whose apples are listed in place of the trays. */
   filter = null;
   logOpen = false;
+  /** Counts the trays asked for or received, so that a slow answer never replaces a later one. */
+  turn = 0;
   parts = {
     top: h("div.sticky"),
     verdict: h("div.verdict-place", { role: "status" }),
@@ -39,13 +41,18 @@ class LotView {
     return photos.find((photo) => photo.name === this.photoName) ?? photos.at(-1);
   }
 
+  get asksRetake() {
+    const { photo } = this;
+    return isOpen(this.lot) && photo?.name === this.doubted && photo.advice.some((one) => one.retake);
+  }
+
   draw() {
     const { lot, parts } = this;
-    const claim = lot.claimed && `claimed ${lot.titles[lot.claimed] ?? lot.claimed}`;
     fill(parts.top,
-      topBar(lotTitle(lot), dotted(lot.grower && lot.name, lot.variety, claim) || lot.standard_title, "#/",
+      topBar(lotTitle(lot), dotted(lot.grower && lot.name, lot.variety) || lot.standard_title, "#/",
         isOpen(lot) && h("a.button.plain.square", { href: `#${this.path}/edit`, "aria-label": "Change the lot's terms" }, icon("pen"))));
-    fill(parts.verdict, verdictCard(this));
+    // A verdict that rests on a photo about to be replaced would only compete with that advice.
+    fill(parts.verdict, !this.asksRetake && verdictCard(this));
     fill(parts.work, this.filter || lot.source !== "station" ? fruitList(this) : trayCard(this));
     fill(parts.summary, packOut(this), tolerances(lot), downloads(this), logCard(this));
     this.drawUploads();
@@ -63,9 +70,10 @@ class LotView {
 
   /** Take a newer state of the lot, and show the tray wished for or else the last one. */
   async update(lot, wish = this.tray?.number) {
+    const turn = ++this.turn;
     const line = lot.trays.find((tray) => tray.number === wish) ?? lot.trays.at(-1);
     const tray = line ? await get(`${this.path}/trays/${line.number}`) : null;
-    if (lot.revision >= this.lot.revision) this.set({ lot, tray });
+    if (turn === this.turn) this.set({ lot, tray });
   }
 
   async change(method, path, body) {
@@ -77,6 +85,7 @@ class LotView {
     if (lot.id !== this.lot.id) return;
     if (duplicate) toast(`this photo is in tray ${tray.number} already, and counts once`);
     const retake = advice.some((one) => one.retake && !(this.noMat && one.cause === "no-mat"));
+    this.turn++;
     this.set({ lot, tray, photoName: photo, doubted: retake ? photo : null, filter: null });
     scrollTo(0, 0);
   }

@@ -13,11 +13,13 @@ const ROUTES = [
   [/^#\/connect$/, connectPage],
   [/^/, lotsPage],
 ];
+const root = document.getElementById("page");
 let shown;
 
 async function show() {
   shown?.abort();
   const { signal } = (shown = new AbortController());
+  root.ariaBusy = true;
   const [pattern, page] = ROUTES.find(([pattern]) => pattern.test(location.hash));
   const content = await page(signal, ...location.hash.match(pattern).slice(1)).catch((error) => [
     topBar("pomograde", null, "#/"),
@@ -27,7 +29,8 @@ async function show() {
         h("button", { onclick: show }, "Try again"))),
   ]);
   if (signal.aborted) return;
-  document.getElementById("page").replaceChildren(...content);
+  root.replaceChildren(...content);
+  root.ariaBusy = false;
   document.title = `${document.querySelector("h1").textContent} · pomograde`;
   scrollTo(0, 0);
 }

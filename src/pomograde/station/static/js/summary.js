@@ -5,23 +5,21 @@ import { OUTCOMES, clock, dotted, isOpen, number, percent, plural, tone } from "
 
 export function verdictCard(view) {
   const { lot } = view;
-  const { verdict, headline, classes, provisional } = lot.result;
+  const { verdict, headline, provisional } = lot.result;
   if (!verdict) return null;
   const { outcome, more } = verdict;
   const word = {
     more: more && `Look at ${number(more)} more`,
-    review: "Settle the doubtful apples",
+    review: isOpen(lot) && "Your call",
     pass: provisional && "Pass, provisionally",
   }[outcome];
-  async function settle() {
-    const queue = await get(`${view.path}/fruit`, { grade: "review", limit: 1000 });
-    if (queue.length) await view.open(queue.map((one) => one.fruit));
-  }
+  const queue = lot.trays.flatMap((tray) => tray.to_settle);
+  const settle = () => view.open(queue);
   return h(`section.verdict.${outcome}`, null,
     h("span.stamp", null, icon(OUTCOMES[outcome].icon)),
     h("div", null, h("h2", null, word || OUTCOMES[outcome].word), h("p", null, headline)),
-    isOpen(lot) && classes.review > 0 &&
-      h("button.review", { onclick: settle }, `Settle ${plural(classes.review, "apple")}`, icon("next")));
+    isOpen(lot) && queue.length > 0 &&
+      h("button.review", { onclick: settle }, `Settle ${plural(queue.length, "apple")}`, icon("next")));
 }
 
 export function packOut(view) {
@@ -88,7 +86,9 @@ export function downloads(view) {
       h("p.links", null,
         h("a", { href: file("report.html"), target: "_blank" }, "View report"),
         h("a", { href: file("fruit.csv") }, "fruit.csv"),
-        lot.source === "station" && h("a", { href: url(`${path}/labels.zip`), onclick: labels }, "Training labels")));
+        lot.source === "station"
+          ? h("a", { href: url(`${path}/labels.zip`), onclick: labels }, "Training labels")
+          : h("a", { href: file("errors.csv") }, "errors.csv")));
 }
 
 export const logLine = (lot, entry, named) =>

@@ -28,12 +28,14 @@ export function trayCard(view) {
 const placeIn = (member, photo) => member.places.find((place) => place.photo === photo.name);
 
 function trayTabs(view) {
-  const tab = ({ number, review }) =>
+  const tab = ({ number, to_settle, retake }) =>
     h("button.chip", {
       id: `tray-${number}`,
       "aria-pressed": String(number === view.tray.number),
       onclick: () => view.update(view.lot, number),
-    }, `Tray ${number}`, review > 0 && h("span.dot.review", { title: `${review} to review` }, "?"));
+    }, `Tray ${number}`,
+    retake && h("span.sign", { title: "A photo should be retaken" }, icon("warn")),
+    to_settle.length > 0 && h("span.dot.review", { title: `${to_settle.length} to settle` }, "?"));
   const tabs = h("nav.chips", { "aria-label": "Trays" }, view.lot.trays.map(tab));
   requestAnimationFrame(() => {
     const chosen = tabs.querySelector("[aria-pressed=true]");
@@ -43,15 +45,15 @@ function trayTabs(view) {
 }
 
 function adviceNotice(view) {
-  const { advice, name } = view.photo;
+  const { advice } = view.photo;
   if (!advice.length) return null;
-  const asked = name === view.doubted;
+  const asked = view.asksRetake;
   return h(`div.notice.advice${asked ? ".warning" : ""}`, { role: asked && "alert" },
     icon("warn"),
     h("div", null,
       asked && h("h2", null, "Retake this photo"),
-      advice.map((one) => h("p", null, h("b", null, one.problem), " ", one.remedy))),
-    !asked && isOpen(view.lot) && advice.some((one) => one.retake) && retakeButton(view, "", "retake-later"));
+      advice.map((one) => h("p", null, h("b", null, one.problem), (asked || !one.retake) && ` ${one.remedy}`))),
+    !asked && isOpen(view.lot) && advice.some((one) => one.retake) && retakeButton(view, "button", "retake-later"));
 }
 
 function picture(lot, tray, photo, open) {
@@ -89,7 +91,7 @@ function photoTabs(view) {
     confirm("Delete this photo? The log will say so.") && view.change("DELETE", `/photos/${photo.name}`);
   return h("div.tools", null,
     h("h2", null, `Tray ${tray.number}`),
-    h("div.chips", null, tray.photos.length > 1 ? tray.photos.map(tab) : h("small", null, "One side seen")),
+    h("div.chips", null, tray.photos.length > 1 ? tray.photos.map(tab) : h("small", null, "one side seen")),
     isOpen(lot) && iconButton("bin", "Delete this photo", remove));
 }
 
@@ -101,6 +103,6 @@ const firstSteps = (lot) =>
       h("ol", null,
         h("li", null, "Take apples at random from all over the lot."),
         h("li", null, "Lay them on ", h("a", { href: "#/connect" }, "the mat"), ", and photograph them from above."),
-        h("li", null, "Turn each in its place, and tap Turned.")),
+        h("li", null, "Roll each in its place and tap Turned. Six photos go all the way round.")),
       h("p.soft.mouse", null, "Or drop photos anywhere on this page."),
     ]);

@@ -17,6 +17,8 @@ export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 export const lotTitle = (lot) => lot.grower || lot.name || `Lot ${lot.id}`;
 export const isOpen = (lot) => lot.source === "station" && !lot.finished;
 export const gradeOf = (one) => one.verdict?.grade ?? null;
+export const provisional = ({ verdict }) =>
+  verdict?.provisional && verdict.grade !== "review" && h("small", null, "provisional");
 export const titleOf = (lot, grade) => (grade ? lot.titles[grade] : "No apple");
 
 /** The style of a class: the report's blues from dark to pale. */
@@ -41,13 +43,14 @@ export const badge = (lot, grade) => h(`span.badge.${tone(lot, grade)}`, null, t
 export const outcomeTag = (outcome) =>
   h(`span.tag.${outcome}`, null, icon(OUTCOMES[outcome].icon), OUTCOMES[outcome].word);
 
-/** The first reason, without the class that the badge beside it already gives. */
-export function mainReason(lot, verdict) {
-  if (!verdict) return "Not counted";
-  const [reason = "No fault found"] = verdict.reasons;
+/** A reason without the class that the badge beside it already gives. */
+export function unprefixed(lot, verdict, reason) {
   const prefix = `${lot.titles[verdict.grade]}: `;
   return reason.startsWith(prefix) ? reason.slice(prefix.length) : reason;
 }
+
+export const mainReason = (lot, verdict) =>
+  verdict ? unprefixed(lot, verdict, verdict.reasons[0] ?? "No fault found") : "Not counted";
 
 /** The square of a photo around one apple, with shapes in the photo's coordinates on top. */
 export function cutOut(href, photo, place, ...shapes) {

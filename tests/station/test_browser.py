@@ -1,0 +1,266 @@
+"""The inspector's day in Chromium. Screenshots go to POMOGRADE_SCREENSHOTS, if that is set."""
+
+import io
+import os
+import zipfile
+from base64 import b64encode
+from pathlib import Path
+
+import cv2
+import numpy as np
+import openpyxl
+import pytest
+from apples import EU, apple, mark
+from playwright.sync_api import expect
+from starlette.responses import HTMLResponse
+from stations import Inspector, in_thread, station, tray_photo
+
+from pomograde.core.verdict import Graded
+from pomograde.core.view import Flag
+from pomograde.grading.judge import judge
+from pomograde.store import Item, LotInfo, Store
+
+SCREENS = {
+    "phone": {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True},
+    "desktop": {"viewport": {"width": 1280, "height": 860}},
+}
+TOKEN = "t" * 24
+GROWER = "<img src=x onerror=alert(1)> Ash & Sons"
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def page(browser, request):
+    """Fails the test on an error in a script, a broken policy, or a request off this computer."""
+    context = browser.new_context(**SCREENS[getattr(request, "param", "desktop")])
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+    context.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
+    yield page
+    context.close()
+    assert faults == []
+
+
+def upload(page, button, *photos):
+    files = [{"name": "IMG.jpg", "mimeType": "image/jpeg", "buffer": photo} for photo in photos]
+    with page.expect_file_chooser() as chooser:
+        page.click(button)
+    assert (chooser.value.element.get_attribute("capture") is None) == (button == "#choose")
+    chooser.value.set_files(files)
+
+
+def look(page, name):
+    """Check what every screen owes a thumb, and keep a picture of it."""
+    width = page.viewport_size["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    small = page.locator("button:not(.pin):visible, .button:visible, select:visible").evaluate_all(
+        "all => all.filter(one => one.offsetHeight < 44).map(one => one.outerHTML)"
+    )
+    assert small == []
+    if folder := os.environ.get("POMOGRADE_SCREENSHOTS"):
+        page.screenshot(path=Path(folder) / f"{width}-{name}.png")
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).click()
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        press(page, name, "link")
+    return io.BytesIO(download.value.path().read_bytes())
+
+
+@pytest.mark.parametrize("page", SCREENS, indirect=True)
+def test_the_whole_day(page, tmp_path, grader):
+    verdict, rows = page.locator(".verdict h2"), page.locator(".apples .row")
+    sheet = page.locator("dialog")
+    with station(tmp_path, grader, TOKEN) as url:
+        page.goto(f"{url}/?token={TOKEN}")
+        press(page, "Start a lot", "link")
+        page.get_by_label("Grower").fill(GROWER)
+        page.get_by_label("Variety").fill("Golden Delishus")
+        page.get_by_text("Class II", exact=True).click()
+        page.get_by_label("Apples in the lot").fill("16")
+        page.get_by_label("Inspector").fill("Ada")
+        press(page, "Start")
+        expect(page.get_by_role("alert")).to_contain_text("Did you mean Golden Delicious")
+        look(page, "new-lot")
+        page.get_by_label("Variety").fill("Golden Delicious")
+        press(page, "Start")
+        expect(page.locator("h1")).to_have_text(GROWER)
+
+        upload(page, "#new-tray", tray_photo(mat=False, flag=Flag.BLURRED))
+        expect(page.get_by_role("alert")).to_contain_text("Apple 1: blurred")
+        expect(page.get_by_role("alert")).to_contain_text("No mat found")
+        look(page, "retake")
+        upload(page, "#retake", tray_photo())
+        expect(page.locator(".pin")).to_have_text(["1E", "2II", "3?", "4E", "5E", "6E"])
+        expect(rows.nth(1)).to_contain_text("scab 0.")
+        page.locator(".photo img").evaluate("image => image.decode()")
+        look(page, "tray")
+
+        upload(page, "#turned", tray_photo(turned=True))
+        press(page, "Apple 5: Reject")
+        expect(sheet.locator("figure")).to_have_count(2)
+        expect(sheet.locator(".marks")).to_contain_text("rot")
+        look(page, "apple")
+        press(page, "Strike mark A")
+        expect(sheet.locator(".class")).to_contain_text("Extra Class")
+        expect(sheet.locator(".log")).to_contain_text("measured Reject")
+        press(page, "Previous apple")
+        expect(sheet.locator("h2")).to_have_text("Tray 1, apple 4")
+        sheet.get_by_label("Note").fill(GROWER)
+        press(page, "Class I")
+        expect(sheet.locator(".reasons")).to_contain_text(f"set by Ada ({GROWER})")
+        look(page, "corrected")
+        press(page, "Done")
+
+        press(page, "Settle 1 apple")
+        press(page, "Class II")
+        expect(sheet).to_have_count(0)
+        expect(verdict).to_contain_text("Look at")
+        look(page, "more")
+        upload(page, "#choose", *(tray_photo(n, turned=True, missing=5) for n in (1, 2)))
+        expect(verdict).to_contain_text("Pass")
+        expect(page.locator(".tray h2")).to_have_text("Tray 3")
+        look(page, "pass")
+        page.locator("#class-II").click()
+        expect(rows).to_have_count(2)
+
+        page.context.add_init_script("window.print = () => { window.printed = true }")
+        with page.expect_popup() as popup:
+            press(page, "Print report")
+        expect(popup.value.locator("body")).to_contain_text(GROWER)
+        assert popup.value.evaluate("new Promise(r => setInterval(() => window.printed && r(1)))")
+        popup.value.close()
+        assert openpyxl.load_workbook(downloaded(page, "Workbook")).sheetnames
+        assert len(zipfile.ZipFile(downloaded(page, "Training labels")).namelist()) == 2
+        press(page, "Finish the lot")
+        expect(page.locator("#new-tray")).to_have_count(0)
+
+    with station(tmp_path, grader) as url:
+        page.request.post(f"{url}/api/lots", data={"grower": "Birch"})
+        page.goto(url)
+        expect(page.locator(".row")).to_have_count(2)
+        look(page, "lots")
+        page.get_by_label("Find a lot").fill("ash golden")
+        expect(page.locator(".row")).to_have_count(1)
+        page.locator(".row").click()
+        expect(verdict).to_contain_text("Pass")
+        page.get_by_text("Log of corrections").click()
+        expect(page.locator(".log li")).to_have_count(5)
+        look(page, "log")
+
+
+def open_lot(page, lot):
+    page.goto(f"{lot.client.base_url}/#/lots/{lot.id}")
+    page.locator("h1").wait_for()
+
+
+def test_a_photo_whose_answer_was_lost_is_sent_again_and_counts_once(page, lot):
+    def lose_answer(route):
+        route.fetch()
+        route.abort()
+
+    open_lot(page, lot)
+    page.route("**/photos?*", lose_answer, times=1)
+    upload(page, "#new-tray", tray_photo())
+    expect(page.get_by_text("No connection.")).to_be_visible()
+    expect(page.locator(".notice.busy")).to_have_count(0)
+    expect(page.locator(".pin")).to_have_count(6)
+    assert len(lot.grades()) == 6
+
+
+def test_dropped_files_become_trays_and_a_bad_one_is_named(page, lot):
+    open_lot(page, lot)
+    files = {"<b>notes.txt": b"no photo", "a.jpg": tray_photo()}
+    dropped = page.evaluate_handle(
+        """files => {
+            const transfer = new DataTransfer();
+            for (const [name, text] of Object.entries(files)) {
+                const bytes = Uint8Array.from(atob(text), c => c.charCodeAt());
+                transfer.items.add(new File([bytes], name));
+            }
+            return transfer;
+        }""",
+        {name: b64encode(content).decode() for name, content in files.items()},
+    )
+    page.dispatch_event("main", "drop", {"dataTransfer": dropped})
+    expect(page.locator(".pin")).to_have_count(6)
+    expect(page.locator(".notice")).to_contain_text("<b>notes.txt was not added. Not an image")
+
+    page.on("dialog", lambda question: question.accept())
+    press(page, "Delete this photo")
+    expect(page.get_by_text("Photograph the first tray")).to_be_visible()
+    lot.send(tray_photo(1))
+    expect(page.locator(".tray h2")).to_have_text("Tray 2")
+
+
+def test_a_specification_is_added_in_the_form_and_terms_are_mended(page, client):
+    page.goto(f"{client.base_url}/#/new")
+    file = {"name": "shop.toml", "mimeType": "", "buffer": b'extends = "usda"\ntitle = "Shop"'}
+    with page.expect_file_chooser() as chooser:
+        press(page, "Add a customer's specification")
+    chooser.value.set_files(file)
+    page.get_by_text("U.S. Fancy").click()
+    press(page, "Start")
+    press(page, "Change the lot's terms", "link")
+    page.get_by_label("Grower").fill("Birch")
+    press(page, "Save")
+    expect(page.locator("h1")).to_have_text("Birch")
+    lot = client.get("/api/lots").json()["lots"][0]
+    assert (lot["standard"], lot["claimed"], lot["name"]) == ("shop.toml", "fancy", "")
+
+
+def test_the_results_of_a_line_are_shown(page, client, folder):
+    fruit = [apple(mark("scab", 0.01 * number), fruit=f"f{number}") for number in range(1, 61)]
+    with Store(folder) as store:
+        stored = store.open_lot(LotInfo(source="line"), EU)
+        stored.put(Item("all", tuple(Graded(one, judge(one, EU)) for one in fruit)))
+    page.goto(f"{client.base_url}/#/lots/{stored.id}")
+    press(page, "Show more")
+    page.get_by_text("f60").click()
+    expect(page.locator("dialog")).to_contain_text("scab 0.60 cm²")
+    expect(page.locator(".grades")).to_have_count(0)
+
+
+def test_the_api_page_needs_no_internet_and_can_be_tried(page, client):
+    page.goto(f"{client.base_url}/docs")
+    paths = client.get("/openapi.json").json()["paths"]
+    expect(page.locator(".method")).to_have_count(sum(map(len, paths.values())))
+    page.get_by_text("Start a lot.").click()
+    page.locator("textarea:visible").fill('{"grower": "Tried"}')
+    press(page, "Send")
+    expect(page.locator("output:visible")).to_contain_text("201 Created")
+    look(page, "api")
+
+
+def test_the_qr_code_on_the_page_holds_the_token(page, tmp_path, grader):
+    with station(tmp_path, grader, TOKEN) as url:
+        assert page.goto(url).status == 401
+        page.goto(f"{url}/?token={TOKEN}")
+        press(page, "Phone and mat", "link")
+        screen = cv2.imdecode(np.frombuffer(page.locator(".qr img").screenshot(), np.uint8), 0)
+    assert cv2.QRCodeDetector().detectAndDecode(screen)[0] == f"{url}/?token={TOKEN}"
+
+
+def test_another_page_can_neither_post_nor_show_a_photo(page, client):
+    lot = Inspector(client)
+    lot.send(tray_photo())
+    address = f"{client.base_url}{lot.path}"
+    with in_thread(lambda port: HTMLResponse("<title>Another site</title>")) as other:
+        page.goto(other)
+        outcomes = page.evaluate(
+            """async ([lot, photo]) => {
+                const image = Object.assign(new Image(), { src: `${lot}/photos/tray-1-1.jpg` });
+                const body = Uint8Array.from(atob(photo), c => c.charCodeAt());
+                const post = fetch(`${lot}/photos`, { method: "POST", mode: "no-cors", body });
+                const tries = await Promise.allSettled([image.decode(), fetch(lot), post]);
+                return tries.slice(0, 2).map(one => one.status);
+            }""",
+            [address, b64encode(tray_photo(1)).decode()],
+        )
+    assert outcomes == ["rejected", "rejected"]
+    assert len(lot.grades()) == 6

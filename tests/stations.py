@@ -1,0 +1,183 @@
+"""Stations on loopback, and photos of rendered trays whose every mark is known."""
+
+import hashlib
+import io
+import re
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from types import SimpleNamespace
+
+import cv2
+import httpx
+import numpy as np
+import uvicorn
+from PIL import ExifTags, Image
+
+from pomograde.core.labels import DEFECTS, Label
+from pomograde.grader import Grader
+from pomograde.imaging.decode import read_photo
+from pomograde.imaging.mat import draw_markers
+from pomograde.simulate import Blemish, Camera, Placed, Sheet, facing, make_fruit, render
+from pomograde.station.app import create_app
+from pomograde.station.desk import Desk
+from pomograde.station.guard import Access
+
+PLACE_TAG = "Lower Orchard Farm"
+SCAB, DOUBTFUL_SCAB, HIDDEN_ROT = 2, 3, 5
+"""The apples of `tray_photo` that are not sound. The rot shows only when the fruit is turned."""
+_BLEMISHES = {
+    SCAB: Blemish(Label.SCAB, 60, polar_deg=80, azimuth_deg=10),
+    DOUBTFUL_SCAB: Blemish(Label.SCAB, 160, polar_deg=95, azimuth_deg=350),
+    HIDDEN_ROT: Blemish(Label.ROT, 400, polar_deg=90, azimuth_deg=180),
+}
+_PLACES_MM = [(x, y) for y in (-36, 36) for x in (-73, 0, 73)]
+_TRUTH = {}
+
+
+class TruthfulGrader(Grader):
+    """Finds what was rendered, so that no test depends on the networks' weights."""
+
+    def __init__(self):
+        super().__init__()
+        self.shape_model = SimpleNamespace(classify=lambda views: None, sha256="none")
+
+    def views(self, photo, outlines=None):
+        return _TRUTH.get(hashlib.sha256(photo.rgb.tobytes()).digest(), [])
+
+
+@cache
+def _scene(turned, mat, missing):
+    placed = [
+        Placed(_fruit(number), facing(90, 180 * turned), at_mm)
+        for number, at_mm in enumerate(_PLACES_MM, 1)
+        if number != missing
+    ]
+    paper = np.where(
+        draw_markers((297, 210), 3)[..., None], np.uint8([236, 234, 230]), np.uint8(35)
+    )
+    sheet = Sheet(paper, 1 / 3, (-148.5, -105)) if mat else None
+    camera = Camera((1000, 750), focal_px=1700, distance_mm=560, tilt_deg=12)
+    return render(placed, camera, background=(150, 140, 128), sheet=sheet)
+
+
+@cache
+def _fruit(number):
+    blemishes = [_BLEMISHES[number]] if number in _BLEMISHES else []
+    colour = "yellow" if number % 2 else "green"
+    return make_fruit(number, colour=colour, diameter_mm=68, blemishes=blemishes)
+
+
+def tray_photo(serial=0, *, turned=False, mat=True, missing=None, flag=None, doubt=True, zoom=1):
+    """A phone's JPEG of six apples. Each `serial` is another file; `flag` spoils apple 1."""
+    scene = _scene(turned, mat, missing)
+    rgb = scene.rgb.copy()
+    rgb[:8, :64] = np.frombuffer(
+        hashlib.sha256(repr((serial, flag, doubt)).encode()).digest()[:3], "u1"
+    )
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = 59
+    exif.get_ifd(ExifTags.IFD.GPSInfo).update(
+        {ExifTags.GPS.GPSLatitude: (52.0, 3.0, 7.0), ExifTags.GPS.GPSAreaInformation: PLACE_TAG}
+    )
+    file = io.BytesIO()
+    image = Image.fromarray(cv2.resize(rgb, None, fx=zoom, fy=zoom))
+    image.save(file, "JPEG", quality=92, exif=exif, comment=PLACE_TAG)
+    views = [_as_found(view, mat, doubt, zoom) for view in scene.views(scale=mat)]
+    if flag:
+        views[0] = replace(views[0], flags=frozenset({flag}))
+    _TRUTH[hashlib.sha256(read_photo(file.getvalue()).rgb.tobytes()).digest()] = views
+    return file.getvalue()
+
+
+def _as_found(view, mat, doubt, zoom):
+    marks = []
+    for mark in view.marks:
+        unsure = doubt and mark.kind is Label.SCAB and len(mark.pixels_yx[0]) > 600
+        chances = tuple(float(kind is mark.kind) for kind in DEFECTS)
+        marks.append(replace(mark, confidence=0.55 if unsure else 0.98, kind_probabilities=chances))
+    window = view.window
+    return replace(
+        view,
+        photo_wh=tuple(zoom * side for side in view.photo_wh),
+        outline=replace(view.outline, points_xy=view.outline.points_xy * zoom),
+        window=type(window)(window.centre_x * zoom, window.centre_y * zoom, window.side_px * zoom),
+        to_mm=view.to_mm @ np.diag([1 / zoom, 1 / zoom, 1]) if mat else None,
+        marks=tuple(marks),
+        scale_source="mat" if mat else None,
+    )
+
+
+@contextmanager
+def in_thread(app):
+    """Serve an ASGI application, which is made from its port; yields its URL."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        port = listener.getsockname()[1]
+        server = uvicorn.Server(
+            uvicorn.Config(app(port), log_config=None, lifespan="off", ws="none")
+        )
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def station(folder, grader, token=None):
+    """A station in this process. With a token it follows the rules of one open to the network."""
+    return in_thread(lambda port: create_app(Desk(folder, grader), Access(token, port=port)))
+
+
+@contextmanager
+def command(folder, *options):
+    """``pomograde serve`` in a process of its own; yields the process and the link it prints."""
+    arguments = [sys.executable, "-m", "pomograde", "serve", "--port", "0", "--data", folder]
+    with subprocess.Popen([*arguments, *options], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, re.search(r"http://\S+", process.stdout.readline())[0]
+        finally:
+            process.kill()
+
+
+class Inspector:
+    """The API of one new lot."""
+
+    def __init__(self, client, **terms):
+        self.client = client
+        self.id = client.post("/api/lots", json=terms).raise_for_status().json()["id"]
+        self.path = f"/api/lots/{self.id}"
+
+    def get(self, path="", **params):
+        return self.client.get(self.path + path, params=params)
+
+    def send(self, photo, **params):
+        return self.client.post(f"{self.path}/photos", content=photo, params=params)
+
+    def change(self, **terms):
+        return self.client.patch(self.path, json=terms)
+
+    def apple(self, number, tray=1):
+        return self.get("/apple", fruit=f"tray {tray}#{number}").raise_for_status().json()
+
+    def set_class(self, number, grade, **more):
+        body = {"fruit": f"tray 1#{number}", "grade": grade, **more}
+        return self.client.put(f"{self.path}/class", json=body)
+
+    def set_mark(self, number, kind, **more):
+        [mark] = [mark for view in self.apple(number)["views"] for mark in view["marks"]]
+        body = {"fruit": f"tray 1#{number}", "mark": mark["id"], "kind": kind, **more}
+        return self.client.put(f"{self.path}/mark", json=body)
+
+    def grades(self):
+        return [one["verdict"]["grade"] for one in self.get("/fruit", limit=1000).json()]
+
+
+def client_of(url, **options):
+    return httpx.Client(base_url=url, timeout=120, trust_env=False, **options)
