@@ -6,6 +6,7 @@ import signal
 
 import psutil
 import pytest
+from openpyxl import load_workbook
 
 from pomograde.batch.run import Batch, Request
 from pomograde.grader import Settings
@@ -39,7 +40,6 @@ def test_a_stopped_run_goes_on_where_it_was(batch, processes, help_with, tmp_pat
     assert len(workers) == 2
     if how == "kill -9":
         run.kill()
-        processes.release("59.jpg")
         processes.finish(run, -signal.SIGKILL)
     else:
         os.killpg(run.pid, signal.SIGINT)
@@ -58,6 +58,7 @@ def test_a_killed_worker_is_replaced(batch, processes, help_with, tmp_path):
     processes.release("30.jpg")
     processes.finish(run)
     assert help_with.tables(tmp_path / "out") == batch.tables
+    assert load_workbook(tmp_path / "out/results.xlsx")["fruit"].max_row == 1 + 63
 
 
 def test_a_photo_that_kills_its_process_ends_as_an_error(lay_out, processes, help_with, tmp_path):

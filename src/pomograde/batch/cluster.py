@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Self
 
 import cv2
 
+from pomograde.batch.dispatch import dispatch
 from pomograde.batch.jobs import Job
 from pomograde.batch.processes import WorkerCrashed
 from pomograde.batch.work import Recipe, run_task
@@ -24,6 +26,15 @@ CONNECT_S = 10
 WITHOUT_WORKERS_S = 120
 """How long a cluster may have no worker at all before the run stops."""
 _TASKS_PER_THREAD = 3
+
+
+def on_cluster(
+    address: str, recipe: Recipe, jobs: Sequence[Job], photos: Path
+) -> Iterator[list[Item]]:
+    """`dispatch` the jobs to a scheduler, whose workers must be able to see `photos`."""
+    with Cluster(recipe, address) as cluster:
+        cluster.check(str(photos.resolve()))
+        yield from dispatch(jobs, cluster)
 
 
 class Cluster:

@@ -54,7 +54,8 @@ def find_photos(paths: Sequence[Path], out: Path | None = None) -> list[PhotoFil
     # Outer folders come before those inside them and real folders before links, so that a photo
     # that can be reached twice has the same name whatever the order of the paths.
     for folder in sorted(folders, key=lambda folder: (len(folder.resolve().parts), folder)):
-        found.append((folder, files := []))
+        files: list[PhotoFile] = []
+        found.append((folder, files))
         links.extend((*link, files) for link in _walk(folder, "", files, entered))
     above = {_identity(parent) for folder in folders for parent in folder.resolve().parents}
     while links:

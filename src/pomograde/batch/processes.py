@@ -2,13 +2,15 @@
 
 Each is a fresh interpreter on a pair of pipes. Unlike `multiprocessing`'s pools, this tells which
 task a dead worker had, spares the other workers, never runs the user's script a second time, and
-leaves no orphans: a worker whose parent is killed finds its pipes closed.
+leaves no orphans when the parent is killed.
 """
 
 import os
 import pickle
 import subprocess
 import sys
+import threading
+import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -44,6 +46,7 @@ def serve() -> None:
     """Be a worker: answer each call on standard input until it is closed."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a codec prints must not end up among the answers.
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     with suppress(*_PIPE_CLOSED):
         while True:
             function, arguments = pickle.load(sys.stdin.buffer)
@@ -55,6 +58,13 @@ def serve() -> None:
                 answer = None, error
             pickle.dump(answer, answers, _PROTOCOL)
             answers.flush()
+    os._exit(0)
+
+
+def _end_with(parent: int) -> None:
+    """Stop in the middle of a task, which may be writing a file, once the parent is gone."""
+    while os.getppid() == parent:
+        time.sleep(0.1)
     os._exit(0)
 
 
@@ -118,6 +128,18 @@ class Processes:
         The future raises what the function raised, or `WorkerCrashed`.
         """
         return self._threads.submit(self._run, (function, arguments))
+
+    def aside(self, function: Callable[..., T], *arguments: object) -> Callable[[], T]:
+        """`submit`, and return what waits for the result, or makes it here if the worker dies."""
+        future = self.submit(function, *arguments)
+
+        def result() -> T:
+            try:
+                return future.result()
+            except WorkerCrashed:
+                return function(*arguments)
+
+        return result
 
     def _run(self, call: object) -> Any:
         index = self._idle.get()

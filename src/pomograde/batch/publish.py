@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from pomograde.batch.folder import writing_in
+from pomograde.batch.processes import Processes
 from pomograde.grading.lot import Lot
 from pomograde.reports.context import Context
 from pomograde.reports.outputs import write_outputs
@@ -23,8 +24,18 @@ def report_context(stored: StoredLot) -> Context:
     )
 
 
-def write_lot(stored: StoredLot, folder: Path, *, workbook: bool | None = None) -> Lot:
-    """Write the lot's tables and report into `folder`, replacing earlier ones when complete."""
-    context = report_context(stored)
+def write_lot(
+    stored: StoredLot,
+    folder: Path,
+    *,
+    workbook: bool | None = None,
+    helpers: Processes | None = None,
+) -> Lot:
+    """Write the lot's tables and report into `folder`, replacing earlier ones when complete.
+
+    One of the `helpers` writes the workbook while this process writes the report.
+    """
+    fruit, errors, context = stored.fruit(), stored.errors(), report_context(stored)
+    aside = helpers.aside if helpers else partial
     with writing_in(folder):
-        return write_outputs(folder, stored.fruit(), stored.errors(), context, workbook=workbook)
+        return write_outputs(folder, fruit, errors, context, workbook=workbook, aside=aside)

@@ -1,6 +1,5 @@
 """Judge stored measurements again, without the photos. The store is only read."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -61,7 +60,12 @@ def regrade(
         new_terms = replace(new_terms, **{k: v for k, v in terms.items() if v is not None})
         new_terms.check(rules)
         changes = {"standard": rules.name, "standard_sha256": rules.sha256, "variety": variety}
-        provenance = before.provenance | changes | judge.provenance | {"regraded_by": __version__}
+        provenance = {
+            **before.provenance,
+            **changes,
+            **judge.provenance,
+            "regraded_by": __version__,
+        }
         context = replace(
             before, standard=rules, variety=variety, terms=new_terms, provenance=provenance
         )
@@ -81,8 +85,7 @@ def regrade(
                 stack.callback(shutil.rmtree, scratch, ignore_errors=True)
                 workers = stack.enter_context(Processes(len(cuts)))
                 for number, span in enumerate(pairwise([*cuts, None])):
-                    # A killed run's worker may still be writing under that run's name.
-                    path = scratch / f"{os.getpid()}-{number}"
+                    path = scratch / str(number)
                     shares[path] = workers.submit(_judge_share, results, row.id, span, judge, path)
             apples = stored.apples(stop=cuts[0] if cuts else None)
             fruit = judge.all(_counted(apples, len(cuts) + 1, total, progress))

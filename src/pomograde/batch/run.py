@@ -2,8 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -66,7 +66,8 @@ class Batch:
     def items(self, *, keep_views: bool, progress: Progress | None = None) -> list[Item]:
         """Grade everything and store nothing."""
         recipe = Recipe(self._settings, repr(self._grader.provenance), keep_views=keep_views)
-        with closing(self._graded(recipe, self._jobs, progress, isolate=False)) as tasks:
+        with self._processes(self._jobs, isolate=False) as processes:
+            tasks = self._graded(recipe, self._jobs, processes, progress)
             return sorted((item for items in tasks for item in items), key=lambda item: item.rank)
 
     def run(self, out: Path, progress: Progress | None = None) -> Summary:
@@ -76,12 +77,12 @@ class Batch:
             extras = frozenset(stored.info().details["extras"])
             recipe = Recipe(self._settings, repr(self._grader.provenance), extras)
             to_do = self._out_of_date(stored, recipe)
-            with closing(self._graded(recipe, to_do, progress, isolate=was_cut_short)) as tasks:
-                for items in tasks:
+            with self._processes(to_do, isolate=was_cut_short) as processes:
+                for items in self._graded(recipe, to_do, processes, progress):
                     with store.transaction():
                         for item in items:
                             stored.put(item)
-            lot = write_lot(stored, out, workbook=self._request.workbook)
+                lot = write_lot(stored, out, workbook=self._request.workbook, helpers=processes)
             with folder.writing_in(out):
                 images = [photo.image for job in self._jobs for photo in job.photos]
                 kept_files = tuple(write_extras(stored, out, images))
@@ -130,43 +131,42 @@ class Batch:
         stored.remove(fingerprints)
         return to_do
 
+    def _processes(
+        self, jobs: Sequence[Job], *, isolate: bool
+    ) -> AbstractContextManager[Processes | None]:
+        """Workers on this computer, unless this process or a cluster is to do the work."""
+        worth = math.floor(sum(job.seconds for job in jobs) / _SECONDS_WORTH_A_WORKER)
+        size = min(self._request.workers or max(1, min(worth, usable_cores())), len(jobs))
+        # If a photo killed the last run, it now kills only a worker, and becomes an error.
+        wanted = size > 1 or (size == 1 and isolate)
+        return Processes(size) if wanted and not self._request.cluster else nullcontext()
+
     def _graded(
-        self, recipe: Recipe, jobs: Sequence[Job], progress: Progress | None, *, isolate: bool
-    ) -> Generator[list[Item], None, None]:
+        self,
+        recipe: Recipe,
+        jobs: Sequence[Job],
+        processes: Processes | None,
+        progress: Progress | None,
+    ) -> Iterator[list[Item]]:
         """The items of `jobs`, a task at a time, with weights joined and progress told."""
         total = _count_photos(self._jobs)
         done = total - _count_photos(jobs)
         sizes = {job.name: len(job.photos) for job in jobs if len(job.photos) > 1}
         if progress:
             progress(done, total)
-        with closing(self._on_workers(recipe, jobs, isolate)) as tasks:
-            for items in tasks:
-                yield [self._weighed(item) for item in items] if self._judge.weighings else items
-                done += sum(sizes.get(item.key, 1) for item in items)
-                if progress:
-                    progress(done, total)
+        if processes:
+            tasks = dispatch(jobs, LocalWorkers(recipe, processes))
+        elif self._request.cluster and jobs:
+            from pomograde.batch.cluster import on_cluster
 
-    def _on_workers(
-        self, recipe: Recipe, jobs: Sequence[Job], isolate: bool
-    ) -> Generator[list[Item], None, None]:
-        if not jobs:
-            return
-        if self._request.cluster:
-            from pomograde.batch.cluster import Cluster
-
-            with Cluster(recipe, self._request.cluster) as cluster:
-                cluster.check(str(self._request.paths[0].resolve()))
-                yield from dispatch(jobs, cluster)
-            return
-        worth = math.floor(sum(job.seconds for job in jobs) / _SECONDS_WORTH_A_WORKER)
-        size = min(self._request.workers or max(1, min(worth, usable_cores())), len(jobs))
-        # If a photo killed the last run, it now kills only a worker, and becomes an error.
-        if size > 1 or isolate:
-            with Processes(size) as processes:
-                yield from dispatch(jobs, LocalWorkers(recipe, processes))
+            tasks = on_cluster(self._request.cluster, recipe, jobs, self._request.paths[0])
         else:
-            for task in in_tasks(jobs):
-                yield [grade_job(self._grader, recipe, job) for job in task]
+            tasks = ([grade_job(self._grader, recipe, j) for j in task] for task in in_tasks(jobs))
+        for items in tasks:
+            yield [self._weighed(item) for item in items] if self._judge.weighings else items
+            done += sum(sizes.get(item.key, 1) for item in items)
+            if progress:
+                progress(done, total)
 
     def _weighed(self, item: Item) -> Item:
         fruit = (replace(self._judge(one.apple), views=one.views) for one in item.fruit)

@@ -1,7 +1,7 @@
 """What tables and reports need to know besides the fruit."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pomograde.grading.lot import LotTerms
@@ -27,6 +27,10 @@ class Context:
     """From a photo's name to what `pictures.tray_picture` made of it."""
     details: Mapping[str, str] = field(default_factory=dict)
     """Lines for the head of the report, such as the grower."""
+
+    def without_pictures(self) -> "Context":
+        """A copy that holds on to no store, and so can go to another process."""
+        return replace(self, fruit_picture=_no_picture, tray_picture=_no_picture)
 
     def provenance_lines(self) -> list[tuple[str, str]]:
         """The provenance as pairs of name and value, without what is unset."""

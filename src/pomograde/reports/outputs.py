@@ -3,9 +3,10 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -30,12 +31,14 @@ def write_outputs(
     *,
     workbook: bool | None = None,
     later: Iterable[tuple[Path, Digest]] = (),
+    aside: Callable[..., Callable[[], object]] = partial,
 ) -> Lot:
     """Write the `FILES` into a folder, and return the verdict on the lot.
 
     `errors` are pairs of image and cause. No earlier file is replaced until all the new ones are
     complete. One process at a time may write in a folder. `later` are the folders and results of
-    `write_share`, for the fruit that follows `fruit`.
+    `write_share`, for the fruit that follows `fruit`. ``aside(function, *arguments)`` may start
+    the workbook in another process, and returns what to call to have it finished.
     """
     folder.mkdir(parents=True, exist_ok=True)
     parts = {name: folder / f".{name}.partial" for name in FILES}
@@ -51,14 +54,17 @@ def write_outputs(
         lot = summarise(digest.tally, context.terms)
         with _open(parts[LOT]) as file:
             json.dump(_lot_record(lot, context), file, indent=2, ensure_ascii=False, default=str)
-        with _open(parts[REPORT]) as file:
-            render_report(file, digest, lot, context)
         if workbook is None:
             workbook = lot.count <= MOST_FRUIT_IN_WORKBOOK
+        finish = None
         if workbook:
             from pomograde.reports.workbook import write_workbook
 
-            write_workbook(parts[WORKBOOK], tables, lot, context)
+            finish = aside(write_workbook, parts[WORKBOOK], tables, lot, context.without_pictures())
+        with _open(parts[REPORT]) as file:
+            render_report(file, digest, lot, context)
+        if finish:
+            finish()
         written = [name for name in FILES if workbook or name != WORKBOOK]
         for name in written:
             with parts[name].open("rb+") as complete:

@@ -1,6 +1,7 @@
 """What goes into the store and comes out of it, and its form as JSON."""
 
 import copyreg
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
@@ -79,9 +80,7 @@ class Event(NamedTuple):
     data: dict[str, Any]
 
 
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def to_json(value: object) -> str:
