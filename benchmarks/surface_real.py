@@ -7,6 +7,7 @@ import argparse
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from math import comb
 from pathlib import Path
 
 import cv2
@@ -133,7 +134,8 @@ def print_repeatability(grader: Grader, fruit: dict[str, Seen]) -> None:
     for way, gaps in red_gaps.items():
         print(
             f"{way}: {len(fruit)} fruit, {len(gaps)} pairs of sets; same class "
-            f"{np.mean(same[way]):.0%}; red fraction within 0.05 {np.mean(np.array(gaps) <= 0.05):.0%}, "
+            f"{np.mean(same[way]):.0%}; "
+            f"red fraction within 0.05 {np.mean(np.array(gaps) <= 0.05):.0%}, "
             f"at most {max(gaps):.3f} apart\n    {'; '.join(classes[way])}"
         )
 
@@ -176,8 +178,9 @@ def main() -> None:
         for name, seen in studio.items():
             errors_deg = angle_errors_deg(seen) or [np.nan]
             print(
-                f"{name}: {len(errors_deg)} of {len(seen) * (len(seen) - 1) // 2} pairs registered; "
-                f"median error {np.median(errors_deg):.1f}°, 95% under {np.percentile(errors_deg, 95):.1f}°"
+                f"{name}: {len(errors_deg)} of {comb(len(seen), 2)} pairs registered; "
+                f"median error {np.median(errors_deg):.1f}°, "
+                f"95% under {np.percentile(errors_deg, 95):.1f}°"
             )
         print_repeatability(grader, studio | turntable)
         print_classes(grader, turntable)

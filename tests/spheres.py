@@ -1,4 +1,4 @@
-"""Views of painted balls and ellipsoids, by plain ray casting: truth that is known in closed form."""
+"""Views of painted balls and ellipsoids, by plain ray casting: truth known in closed form."""
 
 from functools import cache
 

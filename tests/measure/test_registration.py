@@ -96,3 +96,9 @@ def test_views_without_any_skin(count, label):
     view = ball_view(exposure=0)
     apple = measure_apple("", [replace(view, labels=view.labels * np.uint8(label))] * count)
     assert (apple.surface_seen, apple.red_fraction, apple.defect_fraction) == (0, None, 0)
+
+
+def test_a_step_without_a_pattern_of_its_own_is_not_bridged_blindly():
+    views = [ball_view(turned(y=y), flecks=int(y >= 180)) for y in range(0, 360, 15)]
+    placed = [view.rotation is not None for view in measure_apple("", views).views]
+    assert placed == [True] * 12 + [False] * 12

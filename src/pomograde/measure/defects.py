@@ -13,7 +13,7 @@ from pomograde.measure.globe import Globe
 from pomograde.measure.matching import could_be_same, gather, worth
 from pomograde.measure.placement import Patch
 from pomograde.measure.relief import fit_reliefs
-from pomograde.measure.sightings import Sighting, sight
+from pomograde.measure.sightings import Sighting, sight_marks
 from pomograde.measure.size import Size
 
 _DISSENT = 0.5
@@ -46,9 +46,9 @@ def fuse_defects(
     for index, patch in enumerate(patches):
         groups = gather(
             [
-                sight(reliefs[member], mark, place, size.diameter_px[member])
+                sighting
                 for place, member in enumerate(patch.members)
-                for mark in globes[member].view.marks
+                for sighting in sight_marks(reliefs[member], place, size.diameter_px[member])
             ]
         )
         against = _votes_against(groups, patch, globes, trust)
@@ -144,7 +144,7 @@ def _defect(finding: _Finding, size: Size) -> Defect:
     # Each piece of a mark that a view broke up has only its share of that view's vote.
     votes *= [min(2 * s.area / best.area, 1) for s in sightings]
     agreed = votes * [s.mark.confidence for s in sightings] + 1e-9
-    kind = Label(np.bincount([s.mark.kind for s in sightings], agreed).argmax())
+    kind = Label(int(np.bincount([s.mark.kind for s in sightings], agreed).argmax()))
     probabilities = None
     if all(named := [s.mark.kind_probabilities for s in sightings]):
         probabilities = tuple((agreed @ np.array(named) / agreed.sum()).tolist())

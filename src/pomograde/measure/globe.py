@@ -104,7 +104,7 @@ def sample(picture: Floats, points_xy: Floats, how: int = cv2.INTER_LINEAR) -> F
     """A picture's values at one or more float32 points (n, 2); zero beyond its border."""
     if len(points_xy) > _MOST_POINTS:
         return np.concatenate([sample(picture, part, how) for part in np.array_split(points_xy, 2)])
-    return cv2.remap(picture, points_xy[None], None, how)[0]  # type: ignore[call-overload]
+    return cv2.remap(picture, points_xy[None], None, how)[0]
 
 
 def even_directions(count: int) -> Floats:

@@ -12,12 +12,16 @@ from pomograde.measure.rotation import Matcher, angles_between, best_rotations
 # The evidence that a match needs. The more that is tried, the higher chance reaches.
 _EXPECTED = 0.06
 _STEADY_RUN = 0.11
+_WIDE_RUN = 0.25
 _CONSECUTIVE = 0.17
 _ANY_PAIR = 0.21
 _WORTH_FITTING = 0.3
 
 _SHORTEST_RUN, _RUN = 3, 5
 """Consecutive pairs over which a fruit is tried as turning steadily."""
+_ONE_TURN = 8
+"""In a longer series the fruit may well have been set down anew, and each step needs full proof."""
+_WIDE_STEP = np.cos(np.radians(35))
 _AGREEMENT_RAD = np.radians(20)
 _LEAST_TURN_RAD = np.radians(5)
 _AXES_AGREE = np.cos(np.radians(50))
@@ -55,20 +59,7 @@ class Linker:
         rotations, evidence = self._matcher.refine(pairs, best_rotations(merit))
         sure = evidence >= _CONSECUTIVE
         if count >= _SHORTEST_RUN and not sure.all():
-            run = min(_RUN, count)
-            starts = np.clip(np.arange(count) - run // 2, 0, count - run)
-            pooled = [merit[start : start + run].sum(axis=0) for start in range(count - run + 1)]
-            expected = best_rotations(np.array(pooled))[starts]
-            steady, support = rotations.copy(), evidence.copy()
-            if (other := angles_between(rotations, expected) > _AGREEMENT_RAD).any():
-                steady[other], support[other] = self._matcher.refine(pairs[other], expected[other])
-            support *= angles_between(steady, expected) < _AGREEMENT_RAD
-            run_support = np.convolve(np.minimum(support, _ANY_PAIR), np.ones(run) / run, "valid")[
-                starts
-            ]
-            helped = ~sure & (support >= _EXPECTED) & (run_support >= _STEADY_RUN)
-            rotations[helped], evidence[helped] = steady[helped], support[helped]
-            sure |= helped
+            self._pool(pairs, merit, rotations, evidence, sure)
         _carry_on(sure, rotations, evidence)
         if count < _SHORTEST_RUN and not sure.all():
             links += self._runners_up(pairs[~sure], merit[~sure])
@@ -101,6 +92,40 @@ class Linker:
         spread = np.sort(redness.reshape(len(redness), -1))[:, 4::8]
         size = (spread * spread).sum(axis=1)
         return 2 * spread @ spread.T - size - size[:, None]
+
+    def _pool(
+        self, pairs: Ints, merit: Floats, rotations: Floats, evidence: Floats, sure: Mask
+    ) -> None:
+        """Give each unsure step the rotation of the run around it, if its skin bears that out."""
+        count, run = len(pairs), min(_RUN, len(pairs))
+        steps = np.arange(count)
+        starts = np.clip(steps - run // 2, 0, count - run)
+        pooled = np.array(
+            [merit[start : start + run].mean(axis=0) for start in range(starts[-1] + 1)]
+        )
+        expected = best_rotations(pooled)[starts]
+        steady, support = rotations.copy(), evidence.copy()
+        if (other := angles_between(rotations, expected) > _AGREEMENT_RAD).any():
+            steady[other], support[other] = self._matcher.refine(pairs[other], expected[other])
+        strayed = angles_between(steady, expected) > _AGREEMENT_RAD
+        steady[strayed], support[strayed] = expected[strayed], 0
+        run_support = np.convolve(np.minimum(support, _ANY_PAIR), np.ones(run) / run, "valid")[
+            starts
+        ]
+        proven = (support >= _EXPECTED) & (run_support >= _STEADY_RUN)
+        if _RUN <= count <= _ONE_TURN:
+            # Wide steps distort fine detail beyond matching. Fixed light cannot mimic such a step,
+            # so there the coarse pattern counts as proof too.
+            peaks = pooled.reshape(len(pooled), -1).argmax(axis=1)[starts]
+            coarse = merit.reshape(count, -1)[steps, peaks]
+            run_coarse = pooled.reshape(len(pooled), -1)[starts, peaks]
+            wide = expected[:, 2, 2] < _WIDE_STEP
+            proven |= (
+                wide & (run_coarse + run_support >= _WIDE_RUN) & (coarse + support >= _STEADY_RUN)
+            )
+        proven &= ~sure
+        rotations[proven], evidence[proven] = steady[proven], np.maximum(support[proven], _EXPECTED)
+        sure |= proven
 
     def _runners_up(self, pairs: Ints, merit: Floats) -> list[Link]:
         """Try the best rotations at the next two tilts: on smooth skin chance often comes first."""

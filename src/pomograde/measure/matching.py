@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from math import asin
+from itertools import compress
+from math import asin, cos
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from pomograde.measure.sightings import Sighting
 _LARGE_RAD = np.radians(25)
 _MISPLACED_RAD = np.radians(18)
 """How far registration and the sphere's misfit to the fruit may move a defect between views."""
+_DRIFTED_RAD = np.radians(30)
+"""The same for marks of one kind and size, which may be the two ends of a chain of views."""
 _ALIKE = 2.5
 """The factor by which one defect's area may differ between views that show it whole."""
 _WHOLE_FACING = 0.5
@@ -42,7 +45,7 @@ def gather(sightings: Sequence[Sighting]) -> list[list[Sighting]]:
         if sighting in large:
             continue
         apart_rad = np.arccos(np.clip(centres[: len(anchors)] @ sighting.centre, -1, 1))
-        near = (apart_rad < limits_rad[: len(anchors)] + _MISPLACED_RAD).nonzero()[0]
+        near = (apart_rad < limits_rad[: len(anchors)] + _DRIFTED_RAD).nonzero()[0]
         for index in near[apart_rad[near].argsort()]:
             anchor, group = anchors[index]
             if _belongs(sighting, anchor, in_view[sighting.place]):
@@ -81,9 +84,7 @@ def _gather_large(ordered: Sequence[Sighting]) -> list[list[Sighting]]:
         renamed = apart_rad < 0.4 * np.minimum(reach_rad, reach_rad[index])
         joined = np.isin(group_of, group_of[(overlapping | renamed) & (places != places[index])])
         group_of[joined] = group_of[index]
-    return [
-        [ordered[i] for i in np.flatnonzero(group_of == group)] for group in np.unique(group_of)
-    ]
+    return [list(compress(ordered, group_of == group)) for group in np.unique(group_of)]
 
 
 def _belongs(sighting: Sighting, anchor: Sighting, in_view: Sequence[Sighting]) -> bool:
@@ -93,7 +94,8 @@ def _belongs(sighting: Sighting, anchor: Sighting, in_view: Sequence[Sighting]) 
     # Views often name one defect differently, but a spot within russet is a defect of its own.
     if sighting.mark.kind != anchor.mark.kind and not _alike(anchor, sighting):
         return False
-    if (anchor.directions @ sighting.centre).max() < np.cos(_MISPLACED_RAD):
+    twins = sighting.mark.kind == anchor.mark.kind and _alike(anchor, sighting)
+    if (anchor.directions @ sighting.centre).max() < cos(_DRIFTED_RAD if twins else _MISPLACED_RAD):
         return False
     # Where its own view has nearer marks, they are the defect, and this one only if there is room.
     nearness = sighting.centre @ anchor.centre

@@ -82,13 +82,13 @@ def _band_pass(globe: Globe) -> tuple[Floats, Floats]:
     points_xy = globe.to_pixels(directions)
     skin = cv2.LUT(globe.labels_at(points_xy), _IS_SKIN).reshape(SIDE, SIDE) * inside
     step_px = int(globe.radius_px * 2 / SCALE) | 1
-    rgb = cv2.remap(  # type: ignore[call-overload]
+    rgb = cv2.remap(
         cv2.blur(view.rgb, (step_px, step_px)),
         points_xy.reshape(SIDE, SIDE, 2),
         None,
         cv2.INTER_LINEAR,
     )
-    detail = cv2.transform(cv2.LUT(rgb, _LOGARITHM), _BRIGHTNESS_AND_REDNESS)
+    detail: Floats = cv2.transform(cv2.LUT(rgb, _LOGARITHM), _BRIGHTNESS_AND_REDNESS)
     redness = detail[..., 1] / 1.5 * skin
     weight = cv2.merge([skin] * 3)
     share = weight / (cv2.blur(weight, (_BROAD_PX, _BROAD_PX)) + 1e-4)

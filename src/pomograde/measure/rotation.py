@@ -56,7 +56,7 @@ class Matcher:
             merit[index] = product * _worth()[:, None, None]
             if self._posed[first] and self._posed[second]:
                 # Either way round, since the two ends are easily confused in a view of the cheek.
-                seen_back = (self._axes[second] * np.float32([-1, -1, 1])).swapaxes(1, 2)
+                seen_back = (self._axes[second] * np.array([-1, -1, 1], np.float32)).swapaxes(1, 2)
                 merit[index] += 0.5 * np.minimum(np.abs(self._axes[first] @ seen_back) - 0.94, 0)
         return merit
 
@@ -139,7 +139,7 @@ def _stacked(directions: Floats) -> Floats:
 
 def _read(stack: Floats, points_xy: Floats) -> Floats:
     """The stack's values as (pairs, channels, n)."""
-    values = cv2.remap(stack, points_xy, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    values = cv2.remap(stack, points_xy, None, cv2.INTER_LINEAR)
     return np.array(cv2.split(values)).swapaxes(0, 1)
 
 

@@ -42,21 +42,46 @@ class Sighting:
     """For what may be russet, the share of the mark that is not skin showing through."""
 
 
-def sight(relief: Relief, mark: Mark, place: int, diameter_px: float) -> Sighting:
-    """Measure a mark, given the fruit's diameter in photo pixels."""
+def sight_marks(relief: Relief, place: int, diameter_px: float) -> list[Sighting]:
+    """Measure the marks of a view, given the fruit's diameter in the pixels of its photo."""
     globe, view = relief.globe, relief.globe.view
+    if not view.marks:
+        return []
     pixel = view.window.side_px / len(view.labels) / diameter_px
-    rows, columns = mark.pixels_yx
-    step = len(rows) // _MOST_POINTS + 1
-    points_xy = np.array([columns[step // 2 :: step], rows[step // 2 :: step]], np.float32).T
+    samples = [_thinned(np.array(mark.pixels_yx[::-1], np.float32).T) for mark in view.marks]
+    points_xy = np.concatenate(samples)
     local = globe.to_directions(points_xy)
-    areas = relief.skin_per_pixel(points_xy, local) * (pixel**2 * len(rows) / len(local))
+    areas = relief.skin_per_pixel(points_xy, local) * pixel**2
+    directions, facing = local @ relief.rotation, globe.facing(local[:, 2])
+    sightings, start = [], 0
+    for mark, sample in zip(view.marks, samples, strict=True):
+        part, start = slice(start, start + len(sample)), start + len(sample)
+        skin = areas[part] * (len(mark.pixels_yx[0]) / len(sample))
+        radius = globe.radius_px * pixel
+        sightings.append(_sighting(view, mark, place, directions[part], skin, facing[part], radius))
+    return sightings
+
+
+def _thinned(rows: Floats) -> Floats:
+    step = len(rows) // _MOST_POINTS + 1
+    return rows[step // 2 :: step]
+
+
+def _sighting(
+    view: View,
+    mark: Mark,
+    place: int,
+    directions: Floats,
+    areas: Floats,
+    facing: Floats,
+    radius: float,
+) -> Sighting:
     area = float(areas.sum())
-    directions = local @ relief.rotation
     centre = areas @ directions
     centre /= np.sqrt(centre @ centre)
     nearness = directions @ centre
-    length = _span_rad(directions, int(nearness.argmin())) * globe.radius_px * pixel
+    furthest = int(nearness.argmin())
+    length = _span_rad(directions, furthest) * radius
     may_be_russet = mark.kind == Label.RUSSET or (
         mark.kind_probabilities is not None and mark.kind_probabilities[_RUSSET] > 0.2
     )
@@ -67,9 +92,9 @@ def sight(relief: Relief, mark: Mark, place: int, diameter_px: float) -> Sightin
         areas=areas,
         area=area,
         centre=centre,
-        reach_rad=acos(min(float(nearness.min()), 1)),
-        facing=max(float(globe.facing(local[:, 2]) @ areas) / area, 0),
-        whole=bool(globe.facing(local[:, 2].min()) > 0.15),
+        reach_rad=acos(min(float(nearness[furthest]), 1)),
+        facing=max(float(facing @ areas) / area, 0),
+        whole=bool(facing.min() > 0.15),
         length=length,
         elongated=length**2 >= _SLENDER * area,
         russet_cover=_russet_cover(view, mark) if may_be_russet else None,
@@ -80,9 +105,8 @@ def _span_rad(directions: Floats, end: int) -> float:
     """The angle from one end of a mark to the other, by way of its middle to follow a bend."""
     first = directions[end]
     last = directions[(directions @ first).argmin()]
-    along = directions @ (last - first)
-    halfway = np.abs(along) <= max(0.2 * along.max(), np.abs(along).min())
-    middle = directions[halfway].sum(axis=0)
+    off_middle = np.abs(directions @ (last - first))
+    middle = (off_middle <= max(0.2 * off_middle[end], off_middle.min())) @ directions
     middle /= np.sqrt(middle @ middle)
     return acos(min(float(first @ middle), 1)) + acos(min(float(middle @ last), 1))
 
@@ -101,7 +125,7 @@ def _russet_cover(view: View, mark: Mark) -> float:
     if len(around) < 8 or len(inside) < 8:
         return filled
     # Logarithms less most of their mean: colour counts in full, and shading little.
-    tones = [np.log(rgb[:: len(rgb) // _MOST_POINTS + 1] + 12.0) for rgb in (around, inside)]
+    tones = [np.log(_thinned(rgb) + 12.0) for rgb in (around, inside)]
     skin, patch = (tone - 0.7 * tone.mean(axis=1, keepdims=True) for tone in tones)
     patch -= np.median(skin, axis=0)
     unlike = np.sort(patch @ patch.mean(axis=0))
