@@ -17,6 +17,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import psutil
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
@@ -70,6 +71,11 @@ def start_lot(client: httpx.Client) -> str:
     return f"/api/lots/{lot['id']}"
 
 
+def busy_ms(server: psutil.Process) -> float:
+    """The processor time that the station has used, which a busy computer distorts far less."""
+    return 1000 * sum(server.cpu_times()[:2])
+
+
 def show(label: str, times_ms: list[float], target_ms: int) -> None:
     """Print some times. A target is met only if the slowest meets it."""
     median, slowest = statistics.median(times_ms), max(times_ms)
@@ -80,7 +86,9 @@ def show(label: str, times_ms: list[float], target_ms: int) -> None:
     )
 
 
-def upload_to_picture(client: httpx.Client, trays: dict[str, Path], repeats: int) -> None:
+def upload_to_picture(
+    client: httpx.Client, server: psutil.Process, trays: dict[str, Path], repeats: int
+) -> None:
     """Time photos through the page at a phone's size, as new trays and as their second photos."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
@@ -88,6 +96,7 @@ def upload_to_picture(client: httpx.Client, trays: dict[str, Path], repeats: int
             page = browser.new_page(viewport={"width": 390, "height": 760}, is_mobile=True)
             page.goto(f"{client.base_url}/#{start_lot(client).removeprefix('/api')}")
             times_ms: dict[str, list[float]] = {"new-tray": [], "turned": []}
+            before_ms = busy_ms(server)
             for button in [*times_ms] * repeats:
                 file = path.with_stem("upload")
                 file.write_bytes(another(path.read_bytes()))
@@ -103,6 +112,8 @@ def upload_to_picture(client: httpx.Client, trays: dict[str, Path], repeats: int
             )
             show("  upload to picture, new tray", times_ms["new-tray"], 1000)
             show("  upload to picture, same tray again", times_ms["turned"], 1000)
+            each_ms = (busy_ms(server) - before_ms) / 2 / repeats
+            print(f"  the station's processor: {each_ms:.0f} ms each")
             page.close()
 
 
@@ -144,7 +155,7 @@ def ten_clients(client: httpx.Client, jpeg: bytes, repeats: int) -> None:
     )
 
 
-def list_of_lots(client: httpx.Client, data: Path, fruit: int) -> None:
+def list_of_lots(client: httpx.Client, server: psutil.Process, data: Path, fruit: int) -> None:
     """Fill the store with copies of the first lot's apples, then time the list and a search."""
     with Store(data) as store, store.transaction():
         first = store.lot(1)
@@ -164,9 +175,11 @@ def list_of_lots(client: httpx.Client, data: Path, fruit: int) -> None:
             lot.put(Item("tray 1", tuple(copies)))
         rows = store.lots()
     stored = sum(sum(row.classes.values()) for row in rows)
+    before_ms = busy_ms(server)
     answers = [client.get("/api/lots", params={"q": q}) for q in ("", "grower 7") * 10]
     times_ms = [answer.raise_for_status().elapsed.total_seconds() * 1000 for answer in answers]
     show(f"list of {len(rows):,} lots with {stored:,} fruit", times_ms, 100)
+    print(f"  the station's processor: {(busy_ms(server) - before_ms) / len(answers):.0f} ms each")
 
 
 def main() -> None:
@@ -183,14 +196,14 @@ def main() -> None:
             "12 MP mat with 6 rendered apples": on_the_mat(Path(scratch) / "mat.jpg"),
         }
         command = [sys.executable, "-m", "pomograde", "serve", "--port", "0", "--data", str(data)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 assert server.stdout
                 url = server.stdout.readline().split()[-1].rstrip("/")
                 with httpx.Client(base_url=url, timeout=300, trust_env=False) as client:
-                    upload_to_picture(client, trays, options.repeats)
+                    upload_to_picture(client, server, trays, options.repeats)
                     ten_clients(client, full.read_bytes(), options.repeats)
-                    list_of_lots(client, data, options.fruit)
+                    list_of_lots(client, server, data, options.fruit)
             finally:
                 server.terminate()
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import zipfile
 from base64 import b64encode
 from pathlib import Path
@@ -115,6 +116,8 @@ def test_the_whole_day(page, tmp_path, grader):
         press(page, "Class I")
         expect(sheet.locator(".reasons")).to_contain_text(f"set by Ada ({GROWER})")
         look(page, "corrected")
+        press(page, "Undo this class")
+        expect(sheet.locator(".class")).to_contain_text("Extra Class")
         press(page, "Done")
 
         press(page, "Settle 1 apple")
@@ -122,6 +125,8 @@ def test_the_whole_day(page, tmp_path, grader):
         expect(sheet).to_have_count(0)
         expect(verdict).to_contain_text("Look at")
         look(page, "more")
+        press(page, "Photo 1")
+        expect(page.locator(".photo img")).to_have_attribute("src", re.compile("tray-1-2.jpg"))
         upload(page, "#choose", *(tray_photo(n, turned=True, missing=5) for n in (1, 2)))
         expect(verdict).to_contain_text("Pass")
         expect(page.locator(".tray h2")).to_have_text("Tray 3")
@@ -150,7 +155,7 @@ def test_the_whole_day(page, tmp_path, grader):
         page.locator(".row").click()
         expect(verdict).to_contain_text("Pass")
         page.get_by_text("Log of corrections").click()
-        expect(page.locator(".log li")).to_have_count(5)
+        expect(page.locator(".log li")).to_have_count(6)
         look(page, "log")
 
 

@@ -73,7 +73,7 @@ def _explain(_: Request, error: Exception) -> JSONResponse:
     detail = str(error)
     if isinstance(error, RequestValidationError):
         detail = "; ".join(
-            f"{problem['loc'][-1]}: "
+            f"{problem['loc'][0 if problem['type'] == 'json_invalid' else -1]}: "
             + ("write it on one line" if "pattern" in problem["type"] else problem["msg"])
             for problem in error.errors()[:5]
         )

@@ -60,4 +60,4 @@ def _refuse_other_files(content: bytes) -> None:
         table = tomllib.loads(content.decode("utf-8-sig"))
     for key, value in table.items():
         if key.strip().lower() == "extends" and str(value).strip().lower() not in BUILT_IN:
-            raise PomogradeError(f"an uploaded specification may extend {' or '.join(BUILT_IN)}")
+            raise PomogradeError(f"an uploaded specification may extend eu or usda, not {value!r}")

@@ -100,7 +100,11 @@ function findings(lot, state, correct) {
     defect.area_mm2 === null ? `${percent(defect.surface_fraction, 2)} of the surface` : area(defect.area_mm2);
   const fact = (name, value) => value && h("div", null, h("dt", null, name), h("dd", null, value));
   return [
-    h("p.class", null, badge(lot, gradeOf(state)), provisional(state)),
+    h("p.class", null,
+      badge(lot, gradeOf(state)),
+      provisional(state),
+      state.set_to && isOpen(lot) &&
+        h("button.link", { onclick: () => correct("/class", { grade: null }) }, "Undo this class")),
     h("ul.reasons", null, verdict?.reasons.map((reason) => h("li.reason", null, unprefixed(lot, verdict, reason)))),
     marks.length > 0 && h("ul.marks", null, marks.map((mark) => markRow(lot, state, mark, correct))),
     apple && [
@@ -146,11 +150,8 @@ function classButtons(lot, { set_to }, correct) {
       onclick: () => correct("/class", { grade, decayed }),
     }, h(`i.swatch.${tone(lot, lot.titles[grade] && grade)}`), title);
   };
-  return [
-    h("div.grades", { role: "group", "aria-label": "Set the class" },
-      Object.entries(lot.titles).slice(0, -1).map(([grade, title]) => button(grade, title)),
-      button("reject", "Rotten", true),
-      button("not-an-apple", "No apple")),
-    set_to && h("button.link", { onclick: () => correct("/class", { grade: null }) }, "Back to the measured class"),
-  ];
+  return h("div.grades", { role: "group", "aria-label": "Set the class" },
+    Object.entries(lot.titles).slice(0, -1).map(([grade, title]) => button(grade, title)),
+    button("reject", "Rotten", true),
+    button("not-an-apple", "No apple"));
 }

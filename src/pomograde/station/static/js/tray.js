@@ -36,12 +36,17 @@ function trayTabs(view) {
     }, `Tray ${number}`,
     retake && h("span.sign", { title: "A photo should be retaken" }, icon("warn")),
     to_settle.length > 0 && h("span.dot.review", { title: `${to_settle.length} to settle` }, "?"));
-  const tabs = h("nav.chips", { "aria-label": "Trays" }, view.lot.trays.map(tab));
+  return view.lot.trays.length > 1 && chips("Trays", view.lot.trays.map(tab));
+}
+
+/** A row of buttons, scrolled to the one that is chosen. */
+function chips(label, buttons) {
+  const row = h("nav.chips", { "aria-label": label }, buttons);
   requestAnimationFrame(() => {
-    const chosen = tabs.querySelector("[aria-pressed=true]");
-    if (chosen) tabs.scrollLeft = chosen.offsetLeft - tabs.clientWidth / 2;
+    const chosen = row.querySelector("[aria-pressed=true]");
+    if (chosen) row.scrollLeft = chosen.offsetLeft - row.clientWidth / 2;
   });
-  return view.lot.trays.length > 1 && tabs;
+  return row;
 }
 
 function adviceNotice(view) {
@@ -69,7 +74,7 @@ function picture(lot, tray, photo, open) {
         left: `clamp(24px, ${(100 * (left + side / 2)) / photo.width}%, 100% - 24px)`,
         top: `min(${(100 * (top + 0.84 * side)) / photo.height}%, 100% - 14px)`,
       },
-    }, h("b", null, member.number), h("span", null, short(gradeOf(member))));
+    }, h("b", null, member.number), h("span", null, short(gradeOf(member)), member.corrected && "*"));
   const ratio = photo.width / photo.height;
   return h("div.stage", null,
     h(`div.photo${shown.length > 12 ? ".crowded" : ""}`, { style: { aspectRatio: ratio, maxWidth: `calc(56vh * ${ratio})` } },
@@ -84,14 +89,17 @@ function photoTabs(view) {
     h("button.chip", {
       id: one.name,
       title: one.file_name,
+      "aria-label": `Photo ${index + 1}`,
       "aria-pressed": String(one === photo),
       onclick: () => view.set({ photoName: one.name }),
-    }, `Photo ${index + 1}`, one.advice.some((advice) => advice.retake) && icon("warn"));
+    }, index + 1, one.advice.some((advice) => advice.retake) && icon("warn"));
   const remove = () =>
     confirm("Delete this photo? The log will say so.") && view.change("DELETE", `/photos/${photo.name}`);
   return h("div.tools", null,
     h("h2", null, `Tray ${tray.number}`),
-    h("div.chips", null, tray.photos.length > 1 ? tray.photos.map(tab) : h("small", null, "one side seen")),
+    chips("Photos", tray.photos.length > 1
+      ? [h("small", null, "photo"), tray.photos.map(tab)]
+      : h("small", null, "one side seen")),
     isOpen(lot) && iconButton("bin", "Delete this photo", remove));
 }
 
