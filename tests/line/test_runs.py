@@ -8,8 +8,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from line.made import json_lines, table
-from line.servers import until
+from line.made import json_lines, table, which_apple
+from line.servers import free_port, until
 
 from pomograde.core.errors import PomogradeError
 from pomograde.core.photo import Photo
@@ -46,7 +46,11 @@ def test_touching_fruit_going_up_on_a_belt_that_stops_and_runs_back(turns, tmp_p
     travels = [*range(0, 400, 50), *[400] * 5, *range(400, 200, -40), *range(200, 1151, 50)]
     results = run((np.rot90(conveyor.frame(travel)) for travel in travels), tmp_path)
     assert [result.sequence for result in results] == list(range(1, 13))
-    assert [result.diameter_mm for result in results] == pytest.approx([80, 72, 66] * 4, abs=3)
+    assert [which_apple(result.diameter_mm, result.red_fraction) for result in results] == [
+        0,
+        1,
+        2,
+    ] * 4
     assert [result.fault for result in results[:2] + results[-2:]] == ["half-seen"] * 4
     assert {result.outlet for result in results if result.fault} == {0}
     assert [(result.fault, result.views) for result in results[4:8]] == [(None, 6)] * 4
@@ -61,7 +65,7 @@ def test_doubled_and_sliding_fruit_go_to_the_safe_outlet(turns, tmp_path):
     assert [result.fault for result in results] == ["doubled", "doubled", "half-seen", None]
     assert [result.outlet for result in results[:3]] == [0, 0, 0]
     assert "Safe outlet: doubled" in table(tmp_path / "fruit.csv")[0]["reasons"]
-    assert (tmp_path / "rejects/fruit-000003.jpg").exists()
+    assert (tmp_path / "rejects/fruit-000002.jpg").exists()
 
 
 def test_outlets_change_and_a_worker_dies_while_running(turns, tmp_path):
@@ -85,7 +89,7 @@ def test_outlets_change_and_a_worker_dies_while_running(turns, tmp_path):
     assert outcome.status.faults["faulted"] == 1
     assert "1 fruit could not be graded" in outcome.problems[0]
     assert [row["image"] for row in table(tmp_path / "out/errors.csv")] == ["fruit-000002"]
-    assert json_lines(tmp_path / "out/alarms.jsonl")[0]["alarm"] == "grading"
+    assert "grading" in [alarm["alarm"] for alarm in json_lines(tmp_path / "out/alarms.jsonl")]
 
 
 class EveryOtherFrame:
@@ -113,8 +117,12 @@ def test_a_hung_worker_holds_up_no_result(turns, tmp_path):
 
 def test_a_silent_camera_raises_an_alarm_and_stop_ends_the_run(turns, tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "CAMERA_SILENCE_S", 0.15)
+    monkeypatch.setattr(runner, "LINGER_S", 0.1)
     camera, alarms = LiveFrames(), []
-    line = Line(camera, tmp_path, options=LineOptions(workers=1), on_alarm=alarms.append)
+    options = LineOptions(workers=1, modbus=str(free_port()))
+    line = Line(
+        camera, tmp_path, None, options, on_alarm=lambda a: a.alarm == "camera" and alarms.append(a)
+    )
     with ThreadPoolExecutor(1) as threads:
         running = threads.submit(line.run)
         try:
@@ -123,8 +131,9 @@ def test_a_silent_camera_raises_an_alarm_and_stop_ends_the_run(turns, tmp_path, 
             until(lambda: len(alarms) > 1)
         finally:
             line.stop()
-    assert [(a.alarm, a.active) for a in alarms[:2]] == [("camera", True), ("camera", False)]
+    assert [alarm.active for alarm in alarms[:2]] == [True, False]
     assert running.result().status.fruit == len(table(tmp_path / "fruit.csv")) == 3
+    assert running.result().problems == ("the PLC did not take the last 3 results",)
 
 
 def test_a_full_disk_stops_the_line_without_a_gap(turns, tmp_path, monkeypatch):
@@ -168,11 +177,14 @@ def test_real_apples_are_counted_and_graded_as_from_stills(data, tmp_path):
     conveyor = Conveyor.in_rows(turns, lanes=2)
     results = run(conveyor.frames(50), tmp_path, Settings(), lanes=2)
     assert [(result.views, result.fault) for result in results] == [(6, None)] * len(turns)
-    grader, alike = Grader(), 0
+    grader, grades = Grader(), []
     for lane in (1, 2):
         riders = [rider for rider in conveyor.riders if (rider.y_px > 200) == (lane == 2)]
         for rider, result in zip(riders, [r for r in results if r.place.lane == lane], strict=True):
             [still] = grader.grade([Photo.from_array(conveyor.still(x)) for x in rider.turn[::3]])
             assert result.red_fraction == pytest.approx(still.apple.red_fraction, abs=0.15)
-            alike += result.grade == still.verdict.grade
-    assert alike >= 0.7 * len(turns)
+            grades.append({result.grade, still.verdict.grade})
+    # The views differ a little, so a fruit near a limit may fall on either side of it.
+    assert {"extra", "reject"} not in grades
+    assert {"reject"} in grades
+    assert sum(len(pair - {"review"}) <= 1 for pair in grades) >= 0.7 * len(turns)

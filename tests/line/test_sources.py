@@ -22,6 +22,12 @@ def test_a_file_gives_every_frame_as_rgb(tmp_path):
     assert video.shortfall is None
 
 
+def test_a_file_whose_name_is_not_utf_8(tmp_path):
+    path = write_video(tmp_path / "a.mp4", [flat(0)] * 3).rename(tmp_path / "caf\udce9.mp4")
+    video = open_source(path)
+    assert (video.name, len(list(video))) == ("caf?.mp4", 3)
+
+
 def test_a_file_that_was_cut_short_says_so(tmp_path):
     noise = np.random.default_rng(0).integers(0, 255, (40, 96, 96, 3), np.uint8)
     path = write_video(tmp_path / "a.avi", noise, 20, "MJPG")

@@ -99,7 +99,8 @@ class Run:
     seed=st.integers(0, 99),
 )
 def test_every_fruit_is_handed_on_once(lanes, pitch, step, heading, miss, same, seed):
-    fruit = balls(6 * lanes, lanes, pitch, seed=seed, same=same)
+    # Of two identical fruit that touch, nothing tells which one the locator missed.
+    fruit = balls(6 * lanes, lanes, pitch, seed=seed, same=same and not miss)
     run = Run(fruit, heading, miss, seed).play(steady(fruit, step))
     assert len(run.closed) == len(fruit)
     assert run.results() == list(range(len(fruit)))

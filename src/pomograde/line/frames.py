@@ -106,7 +106,7 @@ class LiveFrames:
 
 
 def _copied(rgb: Bytes) -> Bytes:
-    shape, kind = getattr(rgb, "shape", ()), getattr(rgb, "dtype", type(rgb).__name__)
+    shape, kind = np.shape(rgb), getattr(rgb, "dtype", type(rgb).__name__)
     if len(shape) != 3 or shape[2] != 3 or kind != np.uint8 or min(shape[:2]) < 32:
         raise PomogradeError(
             f"a frame must be RGB: a uint8 array (height, width, 3), 32 px or more each way. "

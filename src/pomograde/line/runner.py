@@ -167,7 +167,7 @@ class Line:
             if frame:
                 seen = time.monotonic()
                 self._take(frame, light)
-            lost = time.monotonic() - seen > CAMERA_SILENCE_S
+            lost = frame is None and time.monotonic() - seen > CAMERA_SILENCE_S
             self._alarms.set(Cause.CAMERA, f"no frames from {self._source.name}" if lost else None)
             self._courier.check(most)
             self._tick()

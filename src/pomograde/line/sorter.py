@@ -10,6 +10,7 @@ import numpy as np
 from pomograde.batch.work import cause_of
 from pomograde.core.apple import Apple
 from pomograde.core.verdict import REVIEW, Graded, Verdict
+from pomograde.core.view import Flag
 from pomograde.line.choosing import covers_path
 from pomograde.line.outlets import Outlets
 from pomograde.line.result import Fault, Result
@@ -52,7 +53,8 @@ class Sorter:
         views = [view for _, view in found if view]
         places = [at for at, view in found if view]
         fault = None
-        if track.doubled:
+        # Two fruit that the locator takes for one have a notched outline.
+        if track.doubled or sum(Flag.HIDDEN in view.flags for view in views) > len(views) / 2:
             fault = Fault.DOUBLED
         elif track.interrupted:
             fault = Fault.HALF_SEEN
@@ -60,7 +62,8 @@ class Sorter:
             fault = Fault.LATE if track.put_off else Fault.HALF_SEEN
         if not views:
             return Pending(None, Fault.FAULTED if found else fault)
-        return Pending(self._workers.judge(_name(sequence), views, rejected=bool(fault)), fault)
+        judging = self._workers.judge(_name(sequence), views, rejected=fault is Fault.DOUBLED)
+        return Pending(judging, fault)
 
     def sort(
         self, passage: Passage, sequence: int, fusing: Future[Pending], outlets: Outlets

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from threading import Event, Thread
+from typing import Any
 
 import cv2
 
@@ -48,8 +49,10 @@ class VideoFile:
     live, recorded = False, True
 
     def __init__(self, path: Path) -> None:
-        self.name = path.name
-        self._capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+        self.name = path.name.encode(errors="replace").decode()
+        # A name that is not UTF-8 crashes OpenCV, unless it is given as bytes.
+        location: Any = os.fsencode(path.resolve())
+        self._capture = cv2.VideoCapture(location, cv2.CAP_FFMPEG)
         fps = self._capture.get(cv2.CAP_PROP_FPS)
         self.fps = fps if 0 < fps < 10_000 else _UNKNOWN_FPS
         self.stated_frames = max(int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)

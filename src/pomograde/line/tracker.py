@@ -42,11 +42,15 @@ class Tracker:
             return []
         belt, frames, self._frames_ago = self.belt, self._frames_ago, 0
         self._fresh |= frames > 1 and belt.fastest_px * frames > belt.length_px / 2
-        shift, spot_of, lost = belt.step * frames, {}, []
+        shift, lost = belt.step * frames, []
+        spot_of: dict[int, int] = {}
         if self.tracks and spots:
             shift, spot_of = self._match(spots, frames)
         if self._fresh and not spot_of:
             lost = self.finish()
+        if not spot_of:
+            # Carried on blindly, the noise of the last step would take fruit off their lanes.
+            shift = belt.forward(shift) * belt.heading
         self._move(spots, spot_of, shift, frames)
         taken = set(spot_of.values())
         self.tracks += [self._start(spot) for i, spot in enumerate(spots) if i not in taken]
@@ -61,7 +65,7 @@ class Tracker:
         belt, tracks, self.tracks = self.belt, self.tracks, []
         for track in tracks:
             track.spot = None
-        return self._close([t for t in tracks if not t.backed_out and not _is_fixture(t, belt)])
+        return self._close([t for t in tracks if not _is_fixture(t, belt)])
 
     def step_px(self, track: Track) -> float:
         """How far forward a fruit goes in one frame."""
@@ -121,14 +125,13 @@ class Tracker:
                 track.spot, track.whole, track.at = None, False, carried
                 track.slip *= 0.7
                 track.misses += belt.shows_whole(carried, track.radius_px)
-                track.backed_out |= belt.sure and belt.along(carried) < 0
         if movements and not self._fresh:
             belt.step = shift / frames
             belt.fastest_px = max(belt.fastest_px, abs(belt.step))
             belt.moved(sum(movements) / len(movements), fmean(s.radius_px for s in spots))
         if belt.heading != heading:
             for track in self.tracks:
-                track.returned = track.backed_out = False
+                track.returned = False
 
     def _came_back(self, track: Track) -> bool:
         belt, radius_px = self.belt, track.radius_px
@@ -142,6 +145,7 @@ class Tracker:
         whole = belt.shows_whole(spot.at, spot.radius_px)
         expected = self._fresh or by_entry
         track = Track(spot.at, belt.travel, expected, spot.at, spot.radius_px, spot.rgb)
+        track.from_the_start = self._fresh
         track.see(spot, whole)
         return track
 
@@ -169,7 +173,7 @@ class Tracker:
         front_px = belt.along(track.at) + self.step_px(track) + CLEARANCE * track.radius_px
         off_the_side = not 0 <= belt.across(track.at) <= belt.width_px
         at_exit = front_px > belt.length_px and not _is_fixture(track, belt)
-        return belt.sure and not track.backed_out and (at_exit or off_the_side)
+        return belt.sure and (at_exit or off_the_side)
 
     def _close(self, tracks: list[Track]) -> list[Track]:
         fruit = [track for track in tracks if not track.closed and track.is_fruit]
@@ -178,9 +182,12 @@ class Tracker:
         return sorted(fruit, key=lambda track: -self.belt.along(track.at))
 
     def _may_be_seen_again(self, track: Track) -> bool:
-        if track.backed_out and self.belt.shows_whole(track.at, 2 * track.radius_px):
-            return False  # It is not where it should have come back, so it will start afresh.
-        return not self.belt.sure or self.belt.depth(track.at) > -self.belt.length_px
+        belt = self.belt
+        if track.closed or belt.depth(track.at) > 0:
+            return belt.depth(track.at) > -belt.length_px
+        # One that has backed out will start afresh: its views must not pass to another fruit.
+        as_it_came = not track.from_the_start and abs(track.at - track.born_at) < belt.length_px / 3
+        return not (as_it_came or belt.sure)
 
 
 def _is_fixture(track: Track, belt: Belt) -> bool:

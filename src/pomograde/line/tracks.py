@@ -31,7 +31,7 @@ class Belt:
         self.travel += shift
         x, y = self.travel.real, self.travel.imag
         self.sure = abs(self.travel) > _SURE_RADII * radius_px
-        if abs(self.travel) > 0.3 * radius_px:
+        if abs(self.travel) > (1 if self.heading else 0.3) * radius_px:
             self.heading = (1 if x > 0 else -1) if abs(x) > abs(y) else (1j if y > 0 else -1j)
 
     @property
@@ -93,8 +93,8 @@ class Track:
     """Frames in which it should have been seen, and was not."""
     interrupted: bool = False
     """Whether it was recognised after a break in the frames, and so may be another fruit."""
-    backed_out: bool = False
-    """Whether it has left by the entry and not been seen since."""
+    from_the_start: bool = False
+    """Whether it was in view in the first frame, or the first after a break."""
     returned: bool = False
     """Whether it came in by the exit, and so has had its result."""
     closed: bool = False
@@ -110,7 +110,6 @@ class Track:
         """Take a sighting."""
         self.spot, self.whole, self.at, self.rgb = spot, whole, spot.at, spot.rgb
         self.sightings += 1
-        self.backed_out = False
         if whole:
             self.whole_sightings += 1
             self.radius_px += (spot.radius_px - self.radius_px) / min(self.whole_sightings, 5)
@@ -125,7 +124,7 @@ class Track:
     @property
     def is_fruit(self) -> bool:
         """Whether it was seen too often to be a slip of the locator."""
-        if self.returned:
+        if self.returned or (self.misses >= SURE_SIGHTINGS and not self.whole_sightings):
             return False
         if self.expected:
             return self.sightings >= min(self.misses + 1, SURE_SIGHTINGS)

@@ -3,12 +3,13 @@
 A fruit has its verdict only when it leaves, so frames are drawn some seconds after they came.
 """
 
+import os
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from queue import Queue
 from threading import Thread
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import cv2
@@ -92,7 +93,8 @@ class Annotator:
         fps = round((len(held) - 1) / span_s, 2) if span_s > 0 else _UNKNOWN_FPS
         codec = cv2.VideoWriter.fourcc(*"mp4v")
         size = held[0].bgr.shape[1::-1]
-        writer = cv2.VideoWriter(str(self._path.resolve()), cv2.CAP_FFMPEG, codec, fps, size)
+        location: Any = os.fsencode(self._path.resolve())
+        writer = cv2.VideoWriter(location, cv2.CAP_FFMPEG, codec, fps, size)
         if not writer.isOpened():
             self.problem = f"cannot write the annotated video {self._path}"
         return writer
