@@ -32,15 +32,15 @@ TABLE_1 = {
 }
 
 
-def compare_methods():
+def compare_methods(even):
     """Print cross-validated accuracy by features, discriminant, grades and views."""
-    samples = list(rendered_samples(FRUIT, 2, Errors()))
+    samples = list(rendered_samples(FRUIT, 2, Errors(), even))
     grades = grades_of(samples)
     combined = PRESETS["combined"]
     cases = [(name, recipe, 1, 6) for name, recipe in PRESETS.items()]
     cases += [(f"combined, {cheeks} cheeks", combined, 1, cheeks) for cheeks in (3, 2)]
     cases += [(f"{cheeks} cheeks, no pole", Recipe(CHEEKS), 0, cheeks) for cheeks in (6, 3)]
-    print(f"{FRUIT} rendered fruit, {Errors()}")
+    print(f"{FRUIT} rendered fruit, {'spread evenly' if even else 'typical of their grades'}")
     print(f"{'':24}3 grades: LDA    QDA   2 grades: LDA    QDA")
     for name, recipe, poles, cheeks in cases:
         vectors = np.array([sample.vector(poles, cheeks) for sample in samples])
@@ -80,6 +80,7 @@ def table_1(studio):
 
 
 if __name__ == "__main__":
-    compare_methods()
+    compare_methods(even=False)
+    compare_methods(even=True)
     if data := os.environ.get("POMOGRADE_DATA"):
         table_1(Path(data) / "studio")

@@ -83,15 +83,19 @@ class Grader:
             "shape_model_sha256": self.shape_model.sha256,
         }
 
-    def views(self, photo: Photo, outlines: Sequence[Outline] | None = None) -> list[View]:
+    def views(
+        self, photo: Photo, outlines: Sequence[Outline] | None = None, *, search: bool = True
+    ) -> list[View]:
         """A view of each apple in the photo, in reading order; none if it shows no apple.
 
         A caller that has found the fruit already, as a tracker has, gives their rough `outlines`.
+        Without `search`, no mat or colour card is looked for.
         """
         outlines = self.locator(photo) if outlines is None else outlines
         if not outlines:
             return []
-        scene = calibrate_photo(photo, outlines, self.profile, self.settings.mm_per_px)
+        fruit = outlines if search else ()
+        scene = calibrate_photo(photo, fruit, self.profile, self.settings.mm_per_px)
         segment = self.skin or shem_view
         return [
             replace(

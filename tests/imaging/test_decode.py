@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pillow_heif
 import pytest
+from colour_spaces import TO_ADOBE, TO_P3, in_space, p3_profile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms
@@ -20,10 +21,6 @@ from pomograde.imaging.decode import read_mask, read_photo
 PATCHES = np.array([[(170, 40, 40), (120, 170, 60)], [(220, 200, 90), (60, 70, 150)]], np.uint8)
 PICTURE = PATCHES.repeat(32, axis=0).repeat(48, axis=1)
 FORMATS = ["JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF"]
-# Linear sRGB to linear Display P3 and Adobe RGB, as published.
-TO_P3 = np.array([[0.8225, 0.1775, 0], [0.0332, 0.9668, 0], [0.0171, 0.0724, 0.9105]])
-TO_ADOBE = np.array([[0.7152, 0.2848, 0], [0, 1, 0], [0, 0.0412, 0.9588]])
-P3_XYZ_D50 = [(0.51512, 0.2412, -0.00105), (0.29198, 0.69225, 0.04189), (0.1571, 0.06657, 0.78407)]
 
 
 def saved(picture, kind="PNG", **options):
@@ -40,21 +37,6 @@ def assert_patches(photo, expected=PATCHES, levels=4):
     height, width = photo.rgb.shape[:2]
     found = photo.rgb[height // 4 :: height // 2 + 1, width // 4 :: width // 2 + 1]
     np.testing.assert_allclose(found.astype(int), expected, atol=levels)
-
-
-def in_space(matrix, gamma=None):
-    linear = ((PICTURE / 255 + 0.055) / 1.055) ** 2.4 @ matrix.T
-    encoded = linear ** (1 / gamma) if gamma else 1.055 * linear ** (1 / 2.4) - 0.055
-    return np.rint(encoded * 255).astype(np.uint8)
-
-
-def p3_profile():
-    """The sRGB profile with the primaries of Display P3."""
-    icc = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
-    for tag, xyz in zip((b"rXYZ", b"gXYZ", b"bXYZ"), P3_XYZ_D50, strict=True):
-        (offset,) = struct.unpack_from(">I", icc, icc.index(tag) + 4)
-        struct.pack_into(">3i", icc, offset + 8, *(round(value * 65536) for value in xyz))
-    return bytes(icc)
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -89,14 +71,14 @@ def test_orientation_is_applied_once(kind, orientation, stored):
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "HEIF"])
 def test_display_p3_becomes_srgb(kind):
-    stored = in_space(TO_P3)
+    stored = in_space(PICTURE, TO_P3)
     assert np.abs(stored.astype(int) - PICTURE).max() > 12
     assert_patches(read_photo(saved(stored, kind, icc_profile=p3_profile())))
 
 
 def test_heic_may_name_its_primaries_without_a_profile():
     nclx = {"color_primaries": 12, "transfer_characteristics": 13, "matrix_coefficients": 6}
-    assert_patches(read_photo(saved(in_space(TO_P3), "HEIF", **nclx)))
+    assert_patches(read_photo(saved(in_space(PICTURE, TO_P3), "HEIF", **nclx)))
     with pytest.raises(PhotoError, match="HDR"):
         read_photo(saved(PICTURE, "HEIF", **nclx | {"transfer_characteristics": 16}))
 
@@ -104,7 +86,7 @@ def test_heic_may_name_its_primaries_without_a_profile():
 def test_a_camera_set_to_adobe_rgb_says_so_only_in_its_exif():
     exif = Image.Exif()
     exif[ExifTags.IFD.Exif] = {ExifTags.IFD.Interop: {ExifTags.Interop.InteropIndex: "R03"}}
-    assert_patches(read_photo(saved(in_space(TO_ADOBE, 2.2), "JPEG", exif=exif.tobytes())))
+    assert_patches(read_photo(saved(in_space(PICTURE, TO_ADOBE, 2.2), "JPEG", exif=exif.tobytes())))
 
 
 def test_an_srgb_profile_changes_nothing():

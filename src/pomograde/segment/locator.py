@@ -15,6 +15,7 @@ from pomograde.core.arrays import Bytes, Floats
 from pomograde.core.photo import Photo
 from pomograde.core.view import Outline
 from pomograde.segment.exposure import level_exposure
+from pomograde.segment.orientation import Orientation
 from pomograde.segment.runtime import MODELS, Network
 
 RAYS = 32
@@ -27,10 +28,10 @@ RAY_XY = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _FIRST_SIDE_PX = 128
 _SEARCH_SIDE_PX = 384
 _MAX_SIDE_PX = 768
-_SMALL_RADIUS_PX = 17
-_GOOD_RADIUS_PX = 24
+_KNOWN_FRUIT_PX, _SMALL_FRUIT_PX, _GOOD_FRUIT_PX = 24, 28, 44
 _VOTE = 0.3
 _ACCEPT = 0.5
+_SNAP = np.linspace(0.73, 1.27, 19)[:, None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,33 +47,50 @@ class Locator:
     def __init__(self, path: Path = MODELS / "locator.onnx") -> None:
         self.network = Network(path, "locator")
 
-    def __call__(self, photo: Photo) -> list[Outline]:
-        """Look at a thumbnail first, and closer only where the fruit are small or unclear."""
-        side = _FIRST_SIDE_PX
-        found = self._look(photo, side)
-        if not found:
-            side = _SEARCH_SIDE_PX
-            found = self._look(photo, side)
-        if found:
-            radius = np.median([f.radii.mean() for f in found]) * side / max(photo.size_wh)
-            if radius < _SMALL_RADIUS_PX:
-                closer = min(32 * int(np.ceil(side * _GOOD_RADIUS_PX / radius / 32)), _MAX_SIDE_PX)
-                found = self._look(photo, closer)
-        return reading_order(
-            [Outline(f.centre_xy + f.radii[:, None] * RAY_XY) for f in found if f.score >= _ACCEPT]
-        )
+    def __call__(self, photo: Photo, fruit_px: float | None = None) -> list[Outline]:
+        """Find the apples.
 
-    def _look(self, photo: Photo, side: int) -> list[_Found]:
-        zoom = side / max(photo.size_wh)
-        width, height = (max(round(length * zoom), 1) for length in photo.size_wh)
-        small = level_exposure(_shrink(photo.rgb, width, height))
+        A tracker gives their usual diameter, `fruit_px`. Then one look is enough, and unsure finds
+        are kept, since the next frames will tell.
+        """
+        if fruit_px:
+            side = _side_for(photo, fruit_px, _KNOWN_FRUIT_PX)
+            return reading_order(self._look(photo, side, _VOTE))
+        for side in (_FIRST_SIDE_PX, _SEARCH_SIDE_PX):
+            if found := self._look(photo, side, _ACCEPT):
+                # Fruit that are small for this look are the ones that it may have missed.
+                small_px = sorted(outline.diameter_px for outline in found)[len(found) // 4]
+                if small_px * side / max(photo.size_wh) < _SMALL_FRUIT_PX:
+                    found = self._look(photo, _side_for(photo, small_px, _GOOD_FRUIT_PX), _ACCEPT)
+                return reading_order(found)
+        return []
+
+    def _look(self, photo: Photo, side: int, least_score: float) -> list[Outline]:
+        """The fruit in a thumbnail whose long side is `side`."""
+        size_wh = np.array(photo.size_wh)
+        small_wh = np.maximum(np.rint(size_wh * side / size_wh.max()).astype(int), 1)
+        small = _shrink(photo.rgb, *small_wh)
+        orientation = Orientation.of(small)
+        small = level_exposure(orientation.apply(small))
+        height, width = small.shape[:2]
         padded = cv2.copyMakeBorder(small, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
-        [cells] = self.network(padded)
-        zoom_xy = np.array([width, height]) / photo.size_wh
-        return [
-            _Found((f.centre_xy + 0.5) / zoom_xy - 0.5, f.radii / zoom, f.score)
-            for f in _gather(cells)
-        ]
+        cells, [mask] = self.network(padded)
+        found = [one for one in _gather(cells) if one.score >= least_score]
+        # With neighbours, a ray that is free to follow the mask may run on into one of them.
+        reach = 0.2 if len(found) == 1 else 0.08
+        mirrored = orientation.flip_x ^ orientation.flip_y ^ orientation.swap
+        outlines = []
+        for one in found:
+            points_xy = one.centre_xy + _snapped(one, mask, reach)[:, None] * RAY_XY
+            offsets = orientation.undo_vectors(points_xy - [(width - 1) / 2, (height - 1) / 2])
+            points_xy = offsets * (size_wh / small_wh) + (size_wh - 1) / 2
+            outlines.append(Outline(points_xy[::-1].copy() if mirrored else points_xy))
+        return outlines
+
+
+def _side_for(photo: Photo, fruit_px: float, wanted_px: float) -> int:
+    """The long side of the thumbnail in which such a fruit is `wanted_px`."""
+    return min(32 * int(np.ceil(max(photo.size_wh) * wanted_px / fruit_px / 32)), _MAX_SIDE_PX)
 
 
 def _shrink(rgb: Bytes, width: int, height: int) -> Bytes:
@@ -100,6 +118,16 @@ def _gather(cells: Floats) -> list[_Found]:
         found.append(_Found(weights @ centres, weights @ radii, float(scores[best])))
         free &= distances > 0.8 * sizes[best]
     return found
+
+
+def _snapped(found: _Found, mask: Floats, reach: float) -> Floats:
+    """The rays, changed by up to `reach` to end on the edge of the mask (log-odds, half size)."""
+    along = found.centre_xy + _SNAP[..., None] * (found.radii[:, None] * RAY_XY)
+    places = ((along - 0.5) / 2).astype(np.float32)
+    odds = cv2.remap(mask, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderValue=-4)
+    inside = np.clip(0.5 + (odds.clip(-3, 3) + 3 * (1 - _SNAP) / reach) / 2, 0, 1)
+    step = _SNAP[1, 0] - _SNAP[0, 0]
+    return found.radii * (_SNAP[0, 0] + step * (np.minimum.accumulate(inside).sum(axis=0) - 0.5))
 
 
 def reading_order(outlines: list[Outline]) -> list[Outline]:

@@ -34,7 +34,7 @@ def evidence(mean_chance: float, pixels: int) -> Floats:
 
 
 def find_marks(defect: Floats, chances: Floats, rule: MarkRule) -> tuple[Mark, ...]:
-    """Group the likely pixels of `defect` (size, size); `chances` (labels, ...) is half that size."""
+    """Group the likely pixels of `defect` (n, n). `chances` is (labels, n / 2, n / 2)."""
     likely = (defect > rule.threshold).view(np.uint8)
     if not cv2.countNonZero(likely):
         return ()

@@ -11,6 +11,7 @@ from pomograde.core.photo import Photo, Window
 from pomograde.core.view import Flag, Outline, Pose, View
 from pomograde.segment.exposure import level_exposure
 from pomograde.segment.marks import MarkRule, find_marks
+from pomograde.segment.orientation import Orientation
 from pomograde.segment.runtime import MODELS, Network
 from pomograde.segment.snake import refine_outline
 
@@ -50,8 +51,10 @@ class SkinMapper:
         for _ in range(2):
             window = Window.around(points_xy, MARGIN)
             rgb = photo.crop(window, CROP_PX)
-            logits, whole = self.network(skin_input(rgb))
-            chances = np.exp(logits - logits.max(axis=0))
+            orientation = Orientation.of(rgb)
+            logits, whole = self.network(skin_input(orientation.apply(rgb)))
+            chances = np.ascontiguousarray(orientation.undo(logits - logits.max(axis=0)))
+            np.exp(chances, out=chances)
             chances /= chances.sum(axis=0)
             groups = (chances.reshape(len(Label), -1).T @ _GROUPS.T).reshape(*logits.shape[1:], -1)
             edge_xy = _body_edge(groups[..., 0])
@@ -75,7 +78,15 @@ class SkinMapper:
                 labels[mark.pixels_yx] = mark.kind
         flags = frozenset({Flag.DOUBTFUL} if whole[9] < _DOUBTFUL else ())
         return View(
-            photo.name, photo.size_wh, outline, window, rgb, labels, marks, _pose(whole), flags
+            photo.name,
+            photo.size_wh,
+            outline,
+            window,
+            rgb,
+            labels,
+            marks,
+            _pose(whole, orientation),
+            flags,
         )
 
 
@@ -99,12 +110,13 @@ def _is_framed(edge_xy: Floats, size: int) -> bool:
     return bool(low.min() > 0 and high.max() < size - 1 and (high - low).max() > 0.76 * size)
 
 
-def _pose(whole: Floats) -> Pose | None:
+def _pose(whole: Floats, orientation: Orientation) -> Pose | None:
     """The axis from its products, which stay right when the ends look alike; None if unsure."""
     xx, yy, zz = whole[3:6]
     xy, xz, yz = whole[6:9] / 2
     strengths, axes = np.linalg.eigh(np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]], float))
     if strengths[2] - strengths[1] < 0.15:
         return None
-    x, y, z = (axes[:, 2] * np.copysign(1, axes[:, 2] @ whole[:3])).tolist()
-    return Pose((x, y, z))
+    axis = axes[:, 2] * np.copysign(1, axes[:, 2] @ whole[:3])
+    x, y = orientation.undo_vectors(axis[:2]).tolist()
+    return Pose((x, y, float(axis[2])))

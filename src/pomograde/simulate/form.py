@@ -128,7 +128,7 @@ def random_form(
 ) -> Form:
     """An apple typical of a shape grade, or with about the given `asymmetry`.
 
-    Width and height follow 534 accessions of the Canadian apple collection. The grade asked for
+    Width and height follow 534 accessions measured by the Migicovsky lab. The grade asked for
     only sets the range; `Form.grade` is measured on the result.
     """
     polar, azimuth = grid.angles(ROWS)

@@ -87,7 +87,7 @@ class Scene:
             labels=labels,
             marks=tuple(marks),
             pose=sight.pose,
-            to_mm=sight.to_mm if scale else None,
+            to_mm=sight.outline_to_mm if scale else None,
             focal_px=self.camera.focal_px,
         )
 

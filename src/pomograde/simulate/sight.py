@@ -68,6 +68,12 @@ class Sight:
         scale = np.diag([self.distance_mm, self.distance_mm, 1])
         return scale @ self.frame.T @ np.linalg.inv(self.camera.intrinsics)
 
+    @property
+    def outline_to_mm(self) -> Floats:
+        """`to_mm`, less the amount by which the cone that touches a round body overstates it."""
+        shrink = np.sqrt(1 - (self.form.diameter_mm / 2 / self.distance_mm) ** 2)
+        return np.diag([shrink, shrink, 1]) @ self.to_mm
+
     def _directions(self, walk: Floats, around: Floats) -> Floats:
         """Unit vectors in the body's frame, by angle from the nearest point and around it."""
         sine = np.sin(walk)

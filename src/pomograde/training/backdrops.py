@@ -51,17 +51,27 @@ def _ground(rng: Rng, side: int) -> Floats:
     return times(colour.astype(np.float32), gain.T.copy() if rng.random() < 0.5 else gain)
 
 
-def _plate(rng: Rng, picture: Floats) -> None:
-    """A plate or a coin, from above or at a slant."""
-    side = len(picture)
-    centre, radius = rng.uniform(0.15, 0.85, 2) * side, log_uniform(rng, 0.04, 0.55) * side
+def lay_round(rng: Rng, picture: Floats, centre_xy: Floats, radius: float) -> None:
+    """Draw the empty cup of a tray, a plate or a coin; from above or at a slant."""
+    y, x = np.indices(picture.shape[:2], np.float32)
+    x, y = (x - centre_xy[0]) / radius, (y - centre_xy[1]) / radius / min(rng.uniform(0.3, 2), 1)
+    distance = np.hypot(x, y)
+    alpha = np.clip((1 - distance) * radius, 0, 1)
+    if rng.random() < 0.4:
+        gain = rng.uniform(0.5, 1) + rng.normal(0, 0.2) * x + rng.normal(0, 0.2) * distance**2
+        blend(picture, times(picture, gain.clip(0.1, 1.5)), alpha)
+        return
     colour = near(rng, (235, 235, 230), (170, 170, 170), (190, 160, 85), (160, 100, 65))
     if rng.random() < 0.2:
-        colour = rng.uniform(0, 255, 3)
-    slant = min(rng.uniform(0.3, 1.6), 1)
-    for share in (1, 0.93, rng.uniform(0.55, 0.88)):
-        box = (tuple(centre), (2 * radius * share, 2 * radius * share * slant), 0)
-        cv2.ellipse(picture, box, (colour * rng.uniform(0.8, 1.1)).tolist(), -1)  # type: ignore[call-overload]
+        colour = rng.uniform(0, 255, 3).astype(np.float32)
+    rings = rng.uniform(0.8, 1.1, 3)[np.digitize(distance, [rng.uniform(0.55, 0.88), 0.93])]
+    relief = rng.choice([0, 0.06]) * noise(rng, alpha.shape, radius / 12)
+    blend(picture, times(colour, rings + relief), alpha)
+
+
+def _plate(rng: Rng, picture: Floats) -> None:
+    side = len(picture)
+    lay_round(rng, picture, rng.uniform(0.15, 0.85, 2) * side, log_uniform(rng, 0.04, 0.55) * side)
 
 
 def _card(rng: Rng, picture: Floats) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from pomograde.core.arrays import Floats, Ints
 from pomograde.core.labels import Label
-from pomograde.training.examples import SOUND, bits
+from pomograde.training.examples import CAVITY, SOUND, bits
 from pomograde.training.noise import Rng, blend, log_uniform, near, noise, times
 
 
@@ -205,6 +205,21 @@ def blush(rng: Rng, skin: Skin) -> None:
     alpha = np.clip(_inside(distance, 1.3) * (1 + rng.uniform(0, 0.4) * streaks), 0, 1)
     factor = np.array([0.98, 0.45, 0.7], np.float32) ** rng.uniform(0.3, 1.2)
     part.tint(factor, alpha * (part.allowed == SOUND))
+
+
+def cavity_russet(rng: Rng, skin: Skin) -> None:
+    """The star of russet that many varieties have round the stalk; no defect."""
+    rows, columns = np.nonzero((skin.allowed == CAVITY) & (skin.body > 0.5))
+    if len(rows) < 60 or max(np.ptp(rows), np.ptp(columns)) > 70:
+        return
+    y, x = np.indices(skin.body.shape, np.float32)
+    x, y = (x - columns.mean()) / (2 * columns.std() + 4), (y - rows.mean()) / (2 * rows.std() + 4)
+    rays = noise(rng, (1, 128), 0.8)[0][((np.arctan2(y, x) + np.pi) * 20).astype(int)]
+    alpha = _inside(np.hypot(x, y) / rng.uniform(1, 1.5) + 0.15 * rays, 3) * rng.uniform(0.5, 0.9)
+    factor = np.array([0.75, 0.62, 0.5], np.float32) ** rng.uniform(0.5, 1.3)
+    skin.tint(factor, alpha)
+    skin.cover(near(rng, (140, 110, 55)), alpha * 0.4)
+    skin.allowed[(alpha > 0.15) & (skin.body > 0.5)] |= CAVITY
 
 
 def lenticels(rng: Rng, skin: Skin) -> None:

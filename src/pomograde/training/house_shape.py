@@ -60,11 +60,12 @@ class Sample:
         return Silhouettes(views.pole[:poles], views.cheek[:cheeks], views.any).vector()
 
 
-def rendered_samples(count: int, seed: int, errors: Errors) -> Iterator[Sample]:
-    """Fruit that are typical of each grade in turn."""
+def rendered_samples(count: int, seed: int, errors: Errors, even: bool = False) -> Iterator[Sample]:
+    """Fruit typical of each grade in turn, or spread evenly across the limits between grades."""
     rng = np.random.default_rng(seed)
     for number in range(count):
-        form = random_form(rng, grade=GRADES[number % len(GRADES)])
+        asymmetry = rng.uniform(0.005, 0.11) if even else None
+        form = random_form(rng, grade=GRADES[number % len(GRADES)], asymmetry=asymmetry)
         first_deg = rng.uniform(0, 360)
         rotations = [facing(0), *(facing(90, first_deg + 60 * step) for step in range(6))]
         rotations += [random_rotation(rng) for _ in range(6)]
@@ -93,9 +94,12 @@ def grades_of(samples: list[Sample]) -> Ints:
     return np.array([sample.grade for sample in samples])
 
 
+_BY_HAND = Errors(placing_deg=10, axis_deg=9, outline=0.006)
+
+
 def house_model() -> ShapeModel:
     """Fit on views that err as much as those of real photos, taken by hand, do."""
-    samples = list(rendered_samples(1500, 1, Errors(placing_deg=10, axis_deg=9, outline=0.006)))
+    samples = list(rendered_samples(1500, 1, _BY_HAND, even=True))
     discriminants = []
     for features, needs in _TIERS:
         vectors = np.array([sample.vector(needs.pole, needs.cheek) for sample in samples])

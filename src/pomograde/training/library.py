@@ -62,7 +62,7 @@ def _backdrops(rng: Rng, photo: LabelledPhoto) -> list[Bytes]:
     for _ in range(
         {"snapshots-pile": 0, "snapshots-heap": 0, "pears": 0, "card": 40}.get(photo.source, 10)
     ):
-        side = round(min(taken.shape) * rng.uniform(0.25, 0.8))
+        side = round(min(taken.shape) * rng.uniform(0.15, 0.8))
         y, x = (rng.integers(length - side) for length in taken.shape)
         patch = photo.rgb[y : y + side, x : x + side]
         if not taken[y : y + side, x : x + side].any() and patch[::8, ::8, 1].std() > 5:

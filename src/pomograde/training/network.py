@@ -83,7 +83,7 @@ class _Merge(nn.Module):
 
 
 class LocatorNetwork(nn.Module):
-    """For each cell of 8 px: a score, the offset to the fruit's centre, and its rays; and a mask."""
+    """A mask, and for each cell of 8 px a score, the offset to the fruit's centre and its rays."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -43,7 +43,7 @@ RATES = {
     "rendered": (7, 8),
     "mandarins": (0.5, 0),
     "pears": (0.5, 0),
-    "kiwi": (0.25, 0),
+    "kiwi": (0.25, 0.4),
     "banana": (0.1, 0.5),
     "card": (0, 1.5),
 }

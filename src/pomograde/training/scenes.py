@@ -9,7 +9,7 @@ from pomograde.core.arrays import Bytes, Floats
 from pomograde.core.photo import Photo, Window
 from pomograde.segment.exposure import level_exposure
 from pomograde.segment.locator import RAY_XY, RAYS, STRIDE, UNIT_PX
-from pomograde.training.backdrops import backdrop, lay_fingers
+from pomograde.training.backdrops import backdrop, lay_fingers, lay_round
 from pomograde.training.camera import photograph
 from pomograde.training.examples import CUTOUT_FRUIT_PX, CUTOUT_PX, Cutout, LabelledPhoto, fill
 from pomograde.training.library import Library, Pool
@@ -28,9 +28,8 @@ def scene_example(library: Library, photos: Pool[LabelledPhoto], rng: Rng) -> Se
         picture, numbered = _pasted_scene(rng, library)
     if rng.random() < 0.5:
         picture, numbered = picture.transpose(1, 0, 2), numbered.T
-    picture, numbered = (
-        np.rot90(a, turns).copy() for turns in [rng.integers(4)] for a in (picture, numbered)
-    )
+    turns = int(rng.integers(4))
+    picture, numbered = np.rot90(picture, turns).copy(), np.rot90(numbered, turns).copy()
     rgb = level_exposure(photograph(rng, picture, 1.4))
     if rng.random() < 0.3:  # as the padding of a photo that is not square
         height = rng.integers(96, SCENE_PX)
@@ -102,6 +101,9 @@ def _pasted_scene(rng: Rng, library: Library) -> tuple[Floats, Bytes]:
     if library.not_apples and rng.random() < 0.07:
         alike = [library.not_apples.draw(rng)]
     for number, (centre, diameter) in enumerate(_layout(rng), 1):
+        if rng.random() < 0.04:
+            lay_round(rng, picture, centre, diameter / 2)
+            continue
         fruit = alike[rng.integers(len(alike))]
         if library.not_apples and rng.random() < 0.04:
             fruit = library.not_apples.draw(rng)

@@ -1,4 +1,4 @@
-"""Training examples for the skin network: a real fruit, changed in every way that must not count."""
+"""Training examples for the skin network: a fruit, changed in every way that must not count."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ import numpy as np
 from pomograde.core.arrays import Floats, Ints
 from pomograde.segment.skin import CROP_PX, MARGIN, skin_input
 from pomograde.training import blemishes
-from pomograde.training.backdrops import backdrop, lay_fingers
+from pomograde.training.backdrops import backdrop, lay_fingers, lay_round
 from pomograde.training.blemishes import Skin
 from pomograde.training.camera import photograph
 from pomograde.training.examples import BACKGROUND, CUTOUT_FRUIT_PX, CUTOUT_PX, SOUND, Cutout
@@ -31,6 +31,8 @@ _DRAWN = [
 
 def skin_example(library: Library, rng: Rng) -> Sequence[Floats]:
     """A crop; its label sets and boxes at half size; the axis; 1 for an apple, else 0."""
+    if rng.random() < 0.02:
+        return _no_fruit(library, rng)
     fruit = library.fruit.draw(rng)
     turn, to_crop = _placement(rng)
     picture = _warp(fruit.rgb, to_crop, cv2.INTER_LINEAR).astype(np.float32)
@@ -53,6 +55,17 @@ def skin_example(library: Library, rng: Rng) -> Sequence[Floats]:
     rgb = skin_input(photograph(rng, picture, 1.3 if boxes.any() else 2.4))
     targets = allowed[::2, ::2].astype(np.int32), boxes[::2, ::2]
     return rgb, *targets, axis.astype(np.float32), np.array(fruit.is_apple, np.float32)
+
+
+def _no_fruit(library: Library, rng: Rng) -> Sequence[Floats]:
+    """What the locator's mistakes look like: something round that is no fruit."""
+    picture = backdrop(rng, CROP_PX, library.backdrops)
+    if rng.random() < 0.6:
+        lay_round(rng, picture, np.full(2, CROP_PX / 2), _FRUIT_PX / 2)
+    half = (CROP_PX // 2, CROP_PX // 2)
+    targets = np.full(half, BACKGROUND, np.int32), np.zeros(half, np.uint8)
+    rgb = skin_input(photograph(rng, picture))
+    return rgb, *targets, np.full(3, np.nan, np.float32), np.array(0, np.float32)
 
 
 def _placement(rng: Rng) -> tuple[Floats, Floats]:
@@ -81,7 +94,11 @@ def _shading(picture: Floats, body: Floats) -> Floats:
 def _paint(rng: Rng, library: Library, skin: Skin) -> bool:
     """Add defects and harmless marks. False if a false cavity has made the axis meaningless."""
     mostly_sound = np.count_nonzero(skin.allowed == SOUND) > 0.75 * skin.body.sum()
-    for harmless, chance in ((blemishes.blush, 0.18), (blemishes.lenticels, 0.15)):
+    for harmless, chance in (
+        (blemishes.blush, 0.18),
+        (blemishes.lenticels, 0.15),
+        (blemishes.cavity_russet, 0.2),
+    ):
         if rng.random() < chance:
             harmless(rng, skin)
     grafted_cavity = bool(library.cavities) and rng.random() < 0.07
