@@ -30,7 +30,8 @@ export function fruitList(view) {
     for (const one of page) {
       const index = names.push(one.fruit) - 1;
       const src = url(`${view.path}/picture`, { fruit: one.fruit, v: lot.revision });
-      const onerror = ({ target }) => target.remove();
+      // A line keeps no picture of a sound apple.
+      const onerror = ({ target }) => target.replaceWith(h("span.cut"));
       const picture = h("img.cut", { src, alt: "", loading: "lazy", onerror });
       list.append(appleRow(lot, one, one.fruit, picture, () => view.open(names, index)));
     }
