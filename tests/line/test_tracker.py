@@ -68,10 +68,13 @@ class Run:
     def show(self, spots, frames=1, broken=False):
         leaving = self.tracker.update(list(spots), frames, broken=broken)
         for track in self.tracker.tracks:
-            if track.spot and (not track.closed or track in leaving):
+            if track.closed and track not in leaving:
+                continue
+            if track.spot:
                 self.seen_as.setdefault(track, set()).add(track.spot.outline.iterations)
-                if is_due(track, self.tracker.belt, self.tracker.step_px(track), 6):
-                    track.viewed_at.append(track.at)
+            belt, step_px = self.tracker.belt, self.tracker.step_px(track)
+            if track.whole_spot(belt) and is_due(track, belt, step_px, 6):
+                track.viewed_at.append(track.at)
         self.closed += leaving
 
     def play(self, travels):
@@ -182,6 +185,16 @@ def test_false_sightings_and_a_fixture_are_no_fruit():
         flash = Spot(Outline(np.zeros((3, 2)), iterations=98), 300 + 9 * frame + 280j, 50, (9,) * 3)
         run.show([*run.spots(travel), *[flash] * (frame % 23 == 5)])
     assert run.results() == list(range(8))
+
+
+def test_a_fruit_that_the_locator_loses_is_viewed_where_the_belt_carries_it():
+    fruit = balls(9)
+    run = Run(fruit)
+    for travel in steady(fruit, 40):
+        lost = [s for s in run.spots(travel) if s.outline.iterations != 4 or s.at.real < 480]
+        run.show(lost)
+    assert run.results() == list(range(9))
+    assert [len(track.viewed_at) for track in run.closed] == [6] * 9
 
 
 def test_dropped_frames_are_bridged():

@@ -18,7 +18,7 @@ _WIDEST_GAP = 0.4
 def is_due(track: Track, belt: Belt, step_px: float, views: int) -> bool:
     """Whether this frame is the nearest to the next place from which a view is wanted."""
     taken = len(track.viewed_at)
-    if not track.whole or track.returned or taken >= views:
+    if track.returned or taken >= views:
         return False
     if not taken:
         return True

@@ -1,7 +1,10 @@
 """What is known of one fruit on its way, and of the belt under it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
+
+from pomograde.core.view import Outline
 from pomograde.line.spots import Spot
 
 CLEARANCE = 1.15
@@ -83,6 +86,7 @@ class Track:
     """Its sighting in the present frame."""
     whole: bool = False
     """Whether that sighting is of the whole fruit."""
+    last_whole: Spot | None = None
     slip: complex = 0j
     """Its own movement per frame, beyond the belt's."""
     sightings: int = 0
@@ -112,9 +116,21 @@ class Track:
         self.sightings += 1
         if whole:
             self.whole_sightings += 1
+            self.last_whole = spot
             self.radius_px += (spot.radius_px - self.radius_px) / min(self.whole_sightings, 5)
         elif not self.whole_sightings:
             self.radius_px = max(self.radius_px, spot.radius_px)
+
+    def whole_spot(self, belt: Belt) -> Spot | None:
+        """The whole fruit in the present frame: as seen or, if it was missed, as it must lie."""
+        last = self.last_whole
+        if self.spot or not last or not belt.shows_whole(self.at, self.radius_px):
+            return self.spot if self.whole else None
+        if self.sightings < SURE_SIGHTINGS or self.misses > self.sightings:
+            return None
+        moved = self.at - last.at
+        outline = Outline(last.outline.points_xy + np.array([moved.real, moved.imag]))
+        return replace(last, outline=outline, at=self.at)
 
     @property
     def doubled(self) -> bool:

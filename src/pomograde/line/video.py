@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 
 from pomograde.core.arrays import Bytes, Floats
-from pomograde.core.verdict import REJECT
+from pomograde.core.verdict import REJECT, REVIEW
 from pomograde.line.frames import Frame
 from pomograde.line.result import Result
 from pomograde.line.tracks import Track
@@ -103,7 +103,7 @@ class Annotator:
         bgr = picture.bgr
         for track, points_xy, viewed in picture.marks:
             result, colour = self.results.get(track), _SAFE
-            if result and not result.fault:
+            if result and not result.fault and result.grade != REVIEW:
                 colour = _REJECTED if result.grade == REJECT else _PLAIN
             ring = np.rint(points_xy).astype(np.int32)
             cv2.polylines(bgr, [ring], True, colour, 4 if viewed else 1, cv2.LINE_AA)

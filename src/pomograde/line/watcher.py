@@ -69,7 +69,8 @@ class Watcher:
         frames, broken = self._time(frame)
         spots = self._spotter(frame.rgb)
         leaving = self.tracker.update(spots, frames, broken=broken)
-        self._choose(photo, [t for t in self.tracker.tracks if not t.closed or t in leaving])
+        if spots:
+            self._choose(photo, [t for t in self.tracker.tracks if not t.closed or t in leaving])
         # Fruit that the tracker has given up are where an earlier frame left them.
         followed = set(self.tracker.tracks)
         for track in leaving:
@@ -110,11 +111,10 @@ class Watcher:
     def _choose(self, photo: Photo, tracks: list[Track]) -> None:
         belt, views = self.tracker.belt, self._options.views
         chosen = [
-            (track, track.spot.outline)
+            (track, spot.outline)
             for track in tracks
-            if track.spot
-            and track.whole
-            and is_sharp(track, sharpness(photo.rgb, track.spot))
+            if (spot := track.whole_spot(belt))
+            and is_sharp(track, sharpness(photo.rgb, spot))
             and is_due(track, belt, self.tracker.step_px(track), views)
         ]
         if not chosen:
