@@ -4,6 +4,7 @@ python -m benchmarks.surface_rendered [--fruit N] [--masks true|network]
 """
 
 import argparse
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -146,7 +147,7 @@ def body(results: Sequence[tuple[Fruit, Apple]]) -> dict[str, str]:
 
 
 def main() -> None:
-    """Print two lines for each series of views."""
+    """Print three lines for each series of views."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fruit", type=int, default=100)
     parser.add_argument("--masks", choices=("true", "network"), default="true")
@@ -154,7 +155,7 @@ def main() -> None:
     cv2.setNumThreads(1)
     grader = Grader() if options.masks == "network" else None
     for series in SERIES:
-        results, excess = [], []
+        results, excess, spent_s = [], [], 0.0
         for trial in trials(series, range(options.fruit)):
             views = [
                 view
@@ -162,9 +163,14 @@ def main() -> None:
                 for view in (network_views(grader, scene) if grader else scene.views())
             ]
             if views:
+                start_s = time.process_time()
                 results.append((trial.fruit, measure_apple("", views)))
+                spent_s += time.process_time() - start_s
                 excess.append(overclaim(trial, results[-1][1]))
-        print(f"{series}: surface_seen is over the truth by at most {max(excess):.2f}")
+        print(
+            f"{series}: {1000 * spent_s / len(results):.1f} ms of processor time a fruit; "
+            f"surface_seen is over the truth by at most {max(excess):.2f}"
+        )
         for row in (score(results), body(results)):
             print("   ", "; ".join(f"{name} {value}" for name, value in row.items()))
 

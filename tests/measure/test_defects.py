@@ -153,3 +153,20 @@ def test_the_map_keeps_areas_and_is_not_mirrored():
     assert rows.max() < 100
     assert columns.min() > 200
     assert labels[2, 200] == Label.BACKGROUND
+
+
+def test_a_mark_seen_only_at_the_rim_is_in_doubt():
+    (defect,) = measure_apple("", [ball_view(spots=[spot(turned(y=76), 100)])]).defects
+    assert LIKELY < defect.confidence < 0.75
+
+
+def test_many_unregistered_views_weaken_a_mark_only_at_a_latitude_that_they_show():
+    cheeks = [ball_view(flecks=seed, posed=True) for seed in range(1, 25)]
+    on_a_cheek, at_an_end = (alarm(ball_view(turned(x=x), posed=True)) for x in (0, 90))
+    assert measure_apple("", [on_a_cheek, *cheeks]).defects[0].confidence < 0.6
+    assert measure_apple("", [at_an_end, *cheeks]).defects[0].confidence == pytest.approx(0.9)
+
+
+def test_a_whole_circle_of_views_outvotes_an_unregistered_one():
+    views = [*(ball_view(rotation) for rotation in RING), alarm(ball_view(flecks=1))]
+    assert measure_apple("", views).defects[0].confidence < 0.6

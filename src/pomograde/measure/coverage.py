@@ -31,11 +31,9 @@ class Coverage:
     weights: Floats
     """(n,) in proportion to the surface that each sample stands for."""
 
-    def chance_seen(self, patch: int, z: float | None) -> float:
-        """The share that a patch shows of the band at height `z`, or of the surface for None."""
-        if z is None:
-            return float(self.bands_seen[patch].mean())
-        return float(self.bands_seen[patch, min(int((1 - z) / 2 * _BANDS), _BANDS - 1)])
+    def band_at(self, z: float) -> Floats:
+        """The share that each patch shows of the band at height `z` on the unit sphere."""
+        return self.bands_seen[:, min(int((1 - z) / 2 * _BANDS), _BANDS - 1)]
 
 
 def trusted(views: Sequence[View]) -> list[bool]:

@@ -20,8 +20,14 @@ _DISSENT = 0.5
 """The vote of a view that finds nothing, against 1 for a view that finds a mark. Defects are
 missed more often than made up, so it takes two good views to overrule one."""
 _GOOD_FACING = 0.5
+_ONLY_AT_THE_RIM = 0.65
+"""What is left of the confidence of a mark seen only at the rim, where shadows look the same."""
 _DENSE_COVER = 0.75
 _NEARLY_ALL = 0.85
+_USUAL_VOTE = 0.33
+"""The mean vote of a view that has a place in sight."""
+_BAD_LUCK = 3
+"""So many unregistered views that were expected to show a defect may all happen not to."""
 
 
 @dataclass(slots=True, eq=False)
@@ -57,7 +63,9 @@ def fuse_defects(
             for group, votes in zip(groups, against, strict=True)
         ]
     if len(patches) > 1:
-        findings = _across_patches(findings, patches, coverage)
+        findings = _across_patches(findings, patches)
+        for finding in findings:
+            finding.against += _unregistered_votes(finding, patches, coverage)
     defects = (_defect(finding, size) for finding in findings)
     return tuple(sorted(defects, key=lambda defect: -defect.surface_fraction))
 
@@ -77,7 +85,7 @@ def _area(group: Sequence[Sighting], patch: Patch) -> float:
         return sum(sighting.area for sighting in group)
     cameras, area = patch.rotations[places, 2], 0.0
     for sighting in group:
-        shares = np.maximum(cameras @ sighting.directions.T, 0.01) ** 6
+        shares = np.maximum(cameras @ sighting.directions.T, 0.01) ** 4
         area += float(sighting.areas @ (shares[places.index(sighting.place)] / shares.sum(axis=0)))
     return area
 
@@ -101,9 +109,7 @@ def _votes_against(
     return list(votes.sum(axis=1))
 
 
-def _across_patches(
-    findings: Sequence[_Finding], patches: Sequence[Patch], coverage: Coverage
-) -> list[_Finding]:
+def _across_patches(findings: Sequence[_Finding], patches: Sequence[Patch]) -> list[_Finding]:
     """The conservative rule: what could be one defect seen in unregistered views counts once."""
     kept: list[_Finding] = []
     for finding in sorted(findings, key=lambda finding: -worth(finding.sightings[0])):
@@ -118,16 +124,26 @@ def _across_patches(
                 break
         else:
             kept.append(finding)
-    # A patch that shows nearly all of a defect's latitude must have had it in sight.
-    for index, patch_seen in enumerate(coverage.bands_seen):
-        if patch_seen.max() < _NEARLY_ALL:
-            continue
-        for finding in kept:
-            upright = patches[index].stem_known and patches[finding.patches[0]].stem_known
-            z = float(finding.sightings[0].centre[2]) if upright else None
-            if index not in finding.patches and coverage.chance_seen(index, z) >= _NEARLY_ALL:
-                finding.against += float(_vote(np.array(0.7))) * len(patches[index].members) / 3
     return kept
+
+
+def _unregistered_votes(finding: _Finding, patches: Sequence[Patch], coverage: Coverage) -> float:
+    """The weight of other patches, which count only if they can hardly have missed the place.
+
+    That is so for one that shows nearly all of its latitude, and for a great many that show some.
+    """
+    own = patches[finding.patches[0]]
+    z = float(finding.sightings[0].centre[2])
+    chances = coverage.bands_seen.mean(axis=1)
+    level = np.array([own.upright and patch.upright for patch in patches])
+    same_end = np.array([own.stem_known and patch.stem_known for patch in patches])
+    here, mirrored = coverage.band_at(z), coverage.band_at(-z)
+    chances[level] = np.where(same_end, here, np.minimum(here, mirrored))[level]
+    missing = max(float(chances[level].sum()) - len(finding.patches) - _BAD_LUCK, 0)
+    chances[finding.patches] = 0
+    # About a third of the views of a whole surface have any one place in sight.
+    missing += sum(len(patches[i].members) / 3 for i in np.flatnonzero(chances >= _NEARLY_ALL))
+    return _USUAL_VOTE * missing
 
 
 def _pooled_area(kept: _Finding, other: _Finding) -> float:
@@ -145,6 +161,8 @@ def _defect(finding: _Finding, size: Size) -> Defect:
     votes *= [min(2 * s.area / best.area, 1) for s in sightings]
     agreed = votes * [s.mark.confidence for s in sightings] + 1e-9
     kind = Label(int(np.bincount([s.mark.kind for s in sightings], agreed).argmax()))
+    belief = float(agreed.sum() / (votes.sum() + _DISSENT * finding.against))
+    belief *= float(np.interp(max(s.facing for s in sightings), (0.2, 0.4), (_ONLY_AT_THE_RIM, 1)))
     probabilities = None
     if all(named := [s.mark.kind_probabilities for s in sightings]):
         probabilities = tuple((agreed @ np.array(named) / agreed.sum()).tolist())
@@ -159,7 +177,7 @@ def _defect(finding: _Finding, size: Size) -> Defect:
         length_fraction=best.length,
         area_mm2=size.diameter_mm and finding.area * size.diameter_mm**2,
         length_mm=size.diameter_mm and best.length * size.diameter_mm,
-        confidence=min(float(agreed.sum() / (votes.sum() + _DISSENT * finding.against)), 1.0),
+        confidence=min(belief, 1.0),
         kind_probabilities=probabilities,
         elongated=best.elongated and kind is not Label.RUSSET,
         dense=dense,
