@@ -10,6 +10,8 @@ from spheres import RADIUS_MM, ball_view, ellipse, outline_view, turned
 from pomograde.core.view import Flag
 from pomograde.measure.apple import measure_apple
 from pomograde.measure.globe import Globe, even_directions
+from pomograde.measure.links import Link
+from pomograde.measure.placement import _chain
 
 
 def errors_deg(apple, truth):
@@ -102,3 +104,13 @@ def test_a_step_without_a_pattern_of_its_own_is_not_bridged_blindly():
     views = [ball_view(turned(y=y), flecks=int(y >= 180)) for y in range(0, 360, 15)]
     placed = [view.rotation is not None for view in measure_apple("", views).views]
     assert placed == [True] * 12 + [False] * 12
+
+
+def test_a_patch_that_is_turned_at_every_join_keeps_true_rotations():
+    truth = Rotation.random(80, 0).as_matrix()
+    links = [
+        Link(i + 1, i, (truth[i] @ truth[i + 1].T).astype(np.float32), evidence=1 - i / 100)
+        for i in range(79)
+    ]
+    _, found = _chain(80, links)
+    assert found @ found[0].T == pytest.approx(truth @ truth[0].T, abs=1e-3)

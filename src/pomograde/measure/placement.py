@@ -77,7 +77,9 @@ def _chain(count: int, links: Sequence[Link]) -> tuple[Ints, Floats]:
     for link in sorted(links, key=lambda link: -link.evidence):
         if patch_of[link.first] != patch_of[link.second]:
             joining = patch_of == patch_of[link.second]
-            rotations[joining] @= rotations[link.second].T @ link.rotation @ rotations[link.first]
+            turn = rotations[link.second].T @ link.rotation @ rotations[link.first]
+            # Rounding errors would double with every join, so the nearest true rotation is taken.
+            rotations[joining] @= cv2.Rodrigues(cv2.Rodrigues(turn)[0])[0]
             patch_of[joining] = patch_of[link.first]
     return patch_of, rotations
 
