@@ -12,7 +12,7 @@ app = typer.Typer()
 def calibrate(
     photos: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[PHOTO]...", help="Photos of the mat, a colour card, or both."),
+        typer.Argument(metavar="PHOTO", help="Photos of the mat, a colour card, or both."),
     ] = None,
     measured: Annotated[
         Path | None,
