@@ -148,7 +148,7 @@ def endurance(bench: Bench) -> Iterator[Figure]:
     if len(tally.megabytes) >= 5:
         _, early, _, _, late = map(np.median, np.array_split(tally.megabytes, 5))
         yield Figure("MB in the second fifth, the renders included", early)
-        yield Figure("MB more in the last fifth", late - early, high=0.02 * early)
+        yield Figure("MB more in the last fifth", late - early, high=15)
     stills, turned = _grades_from_stills(bench, conveyor)
     yield Figure("% with the same class from `grade`", _alike(tally.grades, stills), low=95)
     yield Figure("  if its stills are of the sides in between", _alike(tally.grades, turned))

@@ -70,7 +70,7 @@ def _warm_up(recipe: _Recipe) -> None:
 def _look(recipe: _Recipe, photo: Photo, outlines: Sequence[Outline]) -> list[View | None]:
     centres = np.array([outline.points_xy.mean(axis=0) for outline in outlines])
     views: list[View | None] = [None] * len(outlines)
-    for view in worker_grader(*recipe).views(photo, outlines):
+    for view in worker_grader(*recipe).views(photo, outlines, search=False):
         apart_px = np.hypot(*(centres - view.outline.points_xy.mean(axis=0)).T)
         # A view that has slid on to the neighbour would lend this fruit another's skin.
         if apart_px.min() < 0.35 * view.outline.diameter_px:
