@@ -109,8 +109,8 @@ def test_a_step_without_a_pattern_of_its_own_is_not_bridged_blindly():
 def test_a_patch_that_is_turned_at_every_join_keeps_true_rotations():
     truth = Rotation.random(80, 0).as_matrix()
     links = [
-        Link(i + 1, i, (truth[i] @ truth[i + 1].T).astype(np.float32), evidence=1 - i / 100)
-        for i in range(79)
+        Link(i, 0, (truth[0] @ truth[i].T).astype(np.float32), evidence=1 - i / 100)
+        for i in range(1, 80)
     ]
     _, found = _chain(80, links)
     assert found @ found[0].T == pytest.approx(truth @ truth[0].T, abs=1e-3)
