@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -142,7 +143,7 @@ def _unregistered_votes(finding: _Finding, patches: Sequence[Patch], coverage: C
     missing = max(float(chances[level].sum()) - len(finding.patches) - _BAD_LUCK, 0)
     chances[finding.patches] = 0
     # About a third of the views of a whole surface have any one place in sight.
-    missing += sum(len(patches[i].members) / 3 for i in np.flatnonzero(chances >= _NEARLY_ALL))
+    missing += sum(len(patch.members) / 3 for patch in compress(patches, chances >= _NEARLY_ALL))
     return _USUAL_VOTE * missing
 
 
