@@ -4,6 +4,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from pomograde.core.view import Flag, PoseKind
 from pomograde.grading.lot import LotTerms
 from pomograde.grading.standard import Standard
 from pomograde.store import FILE_NAME, Blob, Item, LotInfo, Store, StoreError
+from pomograde.store.database import file_uri
 
 EU = Standard.load("eu")
 INFO = LotInfo(source="line")
@@ -45,6 +47,7 @@ def test_a_fruit_comes_back_exactly_whatever_numbers_went_in(lot):
         circularity=np.float32(1.1),
         rectangularity=np.float64(0.1) + 0.2,
         length_to_diameter=1,
+        asymmetry=0,
         eccentricity=1 / 3,
         eta30=-1e-17,
         eta03=0.0,
@@ -191,3 +194,19 @@ def test_reading_makes_no_store_and_writes_none(tmp_path):
     Store(tmp_path).close()
     with Store(tmp_path, read_only=True) as store, pytest.raises(StoreError, match="readonly"):
         store.open_lot(INFO, EU)
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (r"\\nas\lab\trial #2\r.db", "file:////nas/lab/trial%20%232/r.db"),
+        (r"C:\Äpfel\r.db", "file:///C%3A/%C3%84pfel/r.db"),
+    ],
+)
+def test_a_windows_path_gets_no_host_which_sqlite_would_refuse(path, uri):
+    assert file_uri(PureWindowsPath(path)) == uri
+
+
+def test_a_folder_may_be_named_like_a_query(tmp_path):
+    Store(tmp_path / "50% #1 ä").close()
+    assert (tmp_path / "50% #1 ä" / FILE_NAME).is_file()

@@ -5,8 +5,9 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 from pomograde.core.errors import PomogradeError
 
@@ -27,6 +28,13 @@ class StoreError(PomogradeError):
     """The store cannot be read or written. What was committed before is still there."""
 
 
+def file_uri(path: PurePath) -> str:
+    """An absolute path for SQLite, which refuses the host that `as_uri` gives a Windows share."""
+    return (
+        "file://" + ("/" if path.drive.endswith(":") else "") + quote(os.fsencode(path.as_posix()))
+    )
+
+
 class Database:
     """One connection, for one thread at a time."""
 
@@ -38,7 +46,7 @@ class Database:
             options = "?immutable=1"
         with self._explained():
             self._connection = sqlite3.connect(
-                path.resolve().as_uri() + options,
+                file_uri(path.resolve()) + options,
                 uri=True,
                 timeout=_WAIT_FOR_WRITER_S,
                 isolation_level=None,
@@ -66,6 +74,13 @@ class Database:
         with self._explained():
             rows = self._connection.execute(query, values).fetchall()
         return rows[0][0] if rows else None
+
+    def insert(self, statement: str, *values: object) -> int:
+        """Insert one row and return its id; 0 if it was ignored."""
+        # RETURNING needs SQLite 3.35, which Red Hat 9 and its kin lack.
+        with self._explained():
+            cursor = self._connection.execute(statement, values)
+        return (cursor.lastrowid or 0) if cursor.rowcount else 0
 
     def run_many(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
         """Run a statement once for each row of values."""
@@ -102,6 +117,8 @@ class Database:
             return
         self.value("PRAGMA foreign_keys = ON")
         self.value("PRAGMA synchronous = FULL")
+        # On macOS a plain fsync leaves data in the drive's cache, in any order.
+        self.value("PRAGMA checkpoint_fullfsync = ON")
         if not tables:
             with self._explained():
                 self._create()

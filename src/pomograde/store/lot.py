@@ -51,10 +51,12 @@ class StoredLot:
         """Store an item in place of any with its key. Fruit names must be unique in the lot."""
         database = self._database
         with database.transaction():
-            query = "DELETE FROM items WHERE lot = ? AND key = ? RETURNING id"
-            item_id = database.value(
-                "INSERT INTO items VALUES (?, ?, ?, ?, ?) RETURNING id",
-                database.value(query, self.id, item.key),
+            query = "SELECT id FROM items WHERE lot = ? AND key = ?"
+            if earlier_id := database.value(query, self.id, item.key):
+                database.value("DELETE FROM items WHERE id = ?", earlier_id)
+            item_id = database.insert(
+                "INSERT INTO items VALUES (?, ?, ?, ?, ?)",
+                earlier_id,
                 self.id,
                 item.key,
                 item.rank,
@@ -107,11 +109,17 @@ class StoredLot:
 
     def apples(self, start: Cut | None = None, stop: Cut | None = None) -> Iterator[Apple]:
         """The measurements of `fruit` without their verdicts; or those between two `cuts`."""
+        return (from_json(Apple, apple) for (apple,) in self._between("apple", start, stop))
+
+    def fruit_between(self, start: Cut | None, stop: Cut | None) -> Iterator[Graded]:
+        """The part of `fruit` between two `cuts`."""
+        return (_graded(*row) for row in self._between("apple, verdict", start, stop))
+
+    def _between(self, columns: str, start: Cut | None, stop: Cut | None) -> Iterator[Any]:
         only = "AND (rank, items.id) >= (?, ?) " if start else ""
         only += "AND (rank, items.id) < (?, ?)" if stop else ""
-        query = "SELECT apple " + _FRUIT_IN_ORDER.format(only)
-        rows = self._database.rows(query, self.id, *start or (), *stop or ())
-        return (from_json(Apple, apple) for (apple,) in rows)
+        query = f"SELECT {columns} {_FRUIT_IN_ORDER.format(only)}"
+        return self._database.rows(query, self.id, *start or (), *stop or ())
 
     def find(self, name: str) -> Graded | None:
         """The fruit with this name, if there is one."""
@@ -138,8 +146,8 @@ class StoredLot:
 
     def add_blob(self, blob: Blob) -> bool:
         """Keep a blob that outlives any item. False, and no change, if its name is taken."""
-        statement = "INSERT OR IGNORE INTO blobs VALUES (NULL, ?, NULL, ?, ?, ?) RETURNING id"
-        return self._database.value(statement, self.id, *blob) is not None
+        statement = "INSERT OR IGNORE INTO blobs VALUES (NULL, ?, NULL, ?, ?, ?)"
+        return bool(self._database.insert(statement, self.id, *blob))
 
     def blob(self, kind: str, name: str) -> bytes | None:
         """The bytes of a blob, if there is one."""
@@ -159,8 +167,8 @@ class StoredLot:
 
     def log(self, kind: str, data: dict[str, Any]) -> int:
         """Add an event, and return its sequence number, which rises and is never used again."""
-        statement = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?) RETURNING sequence"
-        return int(self._database.value(statement, self.id, now(), kind, to_json(data)))
+        statement = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?)"
+        return self._database.insert(statement, self.id, now(), kind, to_json(data))
 
     def events(self, kind: str, after: int = 0, limit: int = -1) -> list[Event]:
         """The first `limit` events of a kind whose sequence number is over `after`."""

@@ -50,8 +50,8 @@ class Store:
                 # The rules themselves are kept, as a customer's file may change or go.
                 rules = (standard.sha256, to_json(standard.file))
                 self._database.value("INSERT OR IGNORE INTO standards VALUES (?, ?)", *rules)
-                lot_id = self._database.value(
-                    "INSERT INTO lots VALUES (NULL, ?, ?, NULL, ?, ?, ?) RETURNING id",
+                lot_id = self._database.insert(
+                    "INSERT INTO lots VALUES (NULL, ?, ?, NULL, ?, ?, ?)",
                     key,
                     now(),
                     standard.name,
