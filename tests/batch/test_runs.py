@@ -9,19 +9,23 @@ import sys
 from dataclasses import replace
 
 import pytest
+from apples import EU, graded
 from PIL import Image
 from pycocotools.coco import COCO
 from typer.testing import CliRunner
 
 from pomograde.batch import work
 from pomograde.batch.library import grade
+from pomograde.batch.processes import usable_cores
 from pomograde.batch.regrade import regrade
 from pomograde.batch.run import Batch, Request
 from pomograde.cli.main import app
 from pomograde.core.errors import PomogradeError
+from pomograde.core.verdict import Graded, Verdict
 from pomograde.grader import Settings
 from pomograde.grading.lot import LotTerms
 from pomograde.measure.apple import measure_apple
+from pomograde.store import Item, LotInfo, Store
 
 THREE = {"a.jpg": "sound", "sub/a.jpg": "rotten", "tray.JPG": "tray"}
 NAMES = ["a.jpg", "sub/a.jpg", "tray.JPG#1", "tray.JPG#2"]
@@ -240,3 +244,40 @@ def test_half_a_lot_is_not_regraded(lay_out, out):
         grade(lay_out(THREE), out, method="shem", progress=stop)
     with pytest.raises(PomogradeError, match="cut short"):
         regrade(out)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "memory", "workers"),
+    [("max 100000", "max", 2), ("50000 100000", "max", 1), ("800000 100000", "536870912", 1)],
+)
+def test_a_container_gets_the_workers_it_has_room_for(tmp_path, monkeypatch, cpu, memory, workers):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1}, raising=False)
+    (tmp_path / "cpu.max").write_text(cpu + "\n")
+    (tmp_path / "memory.max").write_text(memory + "\n")
+    assert usable_cores(tmp_path) == workers
+
+
+def test_a_table_that_cannot_be_replaced_is_named(lay_out, out):
+    (out / ".pomograde").mkdir(parents=True)
+    (out / "fruit.csv").mkdir()
+    with pytest.raises(PomogradeError, match=r"[/\\]fruit\.csv: .*has it open"):
+        run(lay_out({"a.jpg": "sound"}), out)
+
+
+@pytest.mark.parametrize(
+    ("standard", "classes"), [("eu", ["extra", "reject"]), ("usda", ["extra-fancy", "review"])]
+)
+def test_regrading_never_forgets_an_inspectors_class(out, help_with, standard, classes):
+    overruled = Graded(graded(fruit="b").apple, Verdict(grade="reject", provisional=False))
+    with Store(out) as store:
+        store.open_lot(LotInfo(source="station"), EU).put(Item("t", (graded(), overruled)))
+    summary = regrade(out, standard=standard)
+    assert help_with.column(summary.out, "fruit.csv", "class") == classes
+
+
+def test_the_summary_survives_a_log_that_is_not_unicode(out):
+    with Store(out) as store:
+        store.open_lot(LotInfo(source="line"), EU).put(Item("t", (graded(),)))
+    command = ["regrade", str(out), "--out", str(out / "jabłka")]
+    result = CliRunner(charset="cp1252").invoke(app, command)
+    assert (result.exit_code, "jab\\u0142ka" in result.output) == (0, True)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from pomograde.batch.folder import COCO, LABELME, MARKER, MASKS
+from pomograde.core.files import write_whole
 from pomograde.core.view import View
 from pomograde.reports.export import labelme, write_coco
 from pomograde.reports.masks import mask_png
@@ -58,8 +59,7 @@ def write_extras(stored: StoredLot, out: Path, images: Sequence[str]) -> list[st
     for name, ours in earlier.items():
         if _digest(out / name) in ours:
             (out / name).unlink()
-    record.with_suffix(".part").write_text("".join(lines), "ascii")
-    record.with_suffix(".part").replace(record)
+    write_whole(record, "".join(lines).encode("ascii"))
     return kept
 
 
@@ -71,7 +71,7 @@ def _files(stored: StoredLot, out: Path, images: Sequence[str]) -> Iterator[tupl
     def document(kind: str, image: str, folder: Path) -> dict[str, Any]:
         labels: dict[str, Any] = json.loads(stored.blob(kind, image) or b"")
         with suppress(ValueError):  # On Windows no relative path leads to another drive.
-            labels["imagePath"] = os.path.relpath(labels["imagePath"], folder)
+            labels["imagePath"] = Path(os.path.relpath(labels["imagePath"], folder)).as_posix()
         return labels
 
     def coco(file: BinaryIO) -> None:

@@ -46,7 +46,10 @@ def writing_in(out: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        # A failed renaming names its target second. Windows refuses one over an open file.
+        where = error.filename2 or error.filename or f"in {out}"
+        advice = "Close any program that has it open" if error.filename2 else "Mend that"
         raise PomogradeError(
-            f"cannot write {error.filename or f'in {out}'}: {error.strerror}. "
-            "Mend that and run the same command again; nothing stored is lost"
+            f"cannot write {where}: {error.strerror}. "
+            f"{advice} and run the same command again; nothing stored is lost"
         ) from error

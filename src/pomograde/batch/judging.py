@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from pomograde.core.apple import Apple
-from pomograde.core.verdict import Graded
+from pomograde.core.verdict import REJECT, REVIEW, Graded
 from pomograde.grading.judge import judge
 from pomograde.grading.standard import Standard
 from pomograde.grading.weighings import Weighings
@@ -34,6 +35,25 @@ class Judge:
         """Judge a stream, a few dozen at a time: each step's code then stays in the cache."""
         while some := list(islice(apples, _AT_A_TIME)):
             yield from [self(apple) for apple in some]
+
+    def again(self, stored: Graded, before: "Judge") -> Graded:
+        """Judge a fruit whose class may have been overruled, by an inspector or a line's fault.
+
+        Such a class stands while the rules say the same of the fruit. Otherwise a person decides.
+        """
+        new, was, measured = self(stored.apple), stored.verdict, before(stored.apple).verdict
+        if was.grade == measured.grade and (was.grade != REJECT or was.causes == measured.causes):
+            return new
+        if new.verdict == measured and self.standard.classes == before.standard.classes:
+            return Graded(new.apple, was)
+        reasons = was.reasons
+        if was.grade != REVIEW:
+            title = before.standard.titles[was.grade]
+            reasons = (f"Review: set to {title} under the earlier rules", *reasons)
+        unsettled = replace(
+            new.verdict, grade=REVIEW, provisional=True, reasons=reasons, causes=(), quality=()
+        )
+        return Graded(new.apple, unsettled)
 
     def unmatched(self) -> tuple[str, ...]:
         """The names in the table of weights that no apple so far had."""

@@ -5,6 +5,7 @@ task a dead worker had, spares the other workers, never runs the user's script a
 leaves no orphans when the parent is killed.
 """
 
+import math
 import os
 import pickle
 import subprocess
@@ -15,6 +16,7 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
@@ -27,6 +29,8 @@ _START = (
     "from signal import *; signal(SIGINT, SIG_IGN); signal(SIGTERM, SIG_IGN); "
     "from pomograde.batch.processes import serve; serve()"
 )
+WORKER_BYTES = 400_000_000
+_CONTROL_GROUP = Path("/sys/fs/cgroup")
 _PIPE_CLOSED = (EOFError, OSError, pickle.UnpicklingError)
 _PROTOCOL = 5  # It writes an array's pixels without copying them first.
 
@@ -35,11 +39,23 @@ class WorkerCrashed(Exception):
     """The process that had the task died."""
 
 
-def usable_cores() -> int:
-    """The number of cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+def usable_cores(control_group: Path = _CONTROL_GROUP) -> int:
+    """The cores that this process may run on; fewer if its quota or its memory is short.
+
+    A container sees all of its host's cores, whatever share of them it has.
+    """
+    most = [
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    ]
+    # Without a limit these files are absent, or say "max".
+    with suppress(OSError, ValueError):
+        quota_us, period_us = map(int, (control_group / "cpu.max").read_text().split())
+        most.append(math.ceil(quota_us / period_us))
+    with suppress(OSError, ValueError):
+        most.append(int((control_group / "memory.max").read_text()) // WORKER_BYTES)
+    if hasattr(os, "sysconf"):
+        most.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // WORKER_BYTES)
+    return max(1, min(most))
 
 
 def serve() -> None:

@@ -14,14 +14,16 @@ from pomograde.batch.judging import Judge
 from pomograde.batch.processes import Processes, WorkerCrashed, usable_cores
 from pomograde.batch.publish import report_context
 from pomograde.batch.summary import Progress, Summary, summarise
-from pomograde.core.apple import Apple
 from pomograde.core.errors import PomogradeError
+from pomograde.core.verdict import Graded
 from pomograde.grading.standard import Standard
 from pomograde.reports.context import Context
 from pomograde.reports.digest import Digest
 from pomograde.reports.outputs import write_outputs, write_share
-from pomograde.store import FILE_NAME, LotRow, Store
+from pomograde.store import FILE_NAME, LotRow, Store, StoredLot
 from pomograde.store.lot import Cut
+
+Span = tuple[Cut | None, Cut | None]
 
 FRUIT_WORTH_A_PROCESS = 12_000
 _PROGRESS_EVERY = 2000
@@ -87,8 +89,8 @@ def regrade(
                 for number, span in enumerate(pairwise([*cuts, None])):
                     path = scratch / str(number)
                     shares[path] = workers.submit(_judge_share, results, row.id, span, judge, path)
-            apples = stored.apples(stop=cuts[0] if cuts else None)
-            fruit = judge.all(_counted(apples, len(cuts) + 1, total, progress))
+            fruit = _judged(stored, (None, cuts[0] if cuts else None), judge)
+            fruit = _counted(fruit, len(cuts) + 1, total, progress)
             later = ((share, future.result()[0]) for share, future in shares.items())
             try:
                 lot = write_outputs(
@@ -101,26 +103,34 @@ def regrade(
         return summarise(stored, out, lot, tuple(unmatched))
 
 
+def _judged(stored: StoredLot, span: Span, judge: Judge) -> Iterator[Graded]:
+    info = stored.info()
+    if info.source == "grade":
+        return judge.all(stored.apples(*span))
+    before = Judge(stored.standard(), info.variety, None)
+    return (judge.again(one, before) for one in stored.fruit_between(*span))
+
+
 def _judge_share(
-    results: Path, lot_id: int, span: tuple[Cut | None, Cut | None], judge: Judge, share: Path
+    results: Path, lot_id: int, span: Span, judge: Judge, share: Path
 ) -> tuple[Digest, set[str]]:
     """In a worker: write the rows of one run of fruit. Also returns the weights it did not use."""
     with Store(results, read_only=True) as store:
         stored = store.lot(lot_id)
         assert stored
-        fruit = judge.all(stored.apples(*span))
+        fruit = _judged(stored, span, judge)
         digest = write_share(share, fruit, Context(judge.standard, judge.variety))
     return digest, set(judge.unmatched())
 
 
 def _counted(
-    apples: Iterator[Apple], processes: int, total: int, progress: Progress | None
-) -> Iterator[Apple]:
+    fruit: Iterator[Graded], processes: int, total: int, progress: Progress | None
+) -> Iterator[Graded]:
     """Tell the progress of all processes from that of this one."""
-    for done, apple in enumerate(apples):
+    for done, one in enumerate(fruit):
         if progress and done % _PROGRESS_EVERY == 0:
             progress(min(done * processes, total), total)
-        yield apple
+        yield one
 
 
 def _choose(rows: list[LotRow], lot_id: int | None) -> LotRow:
