@@ -44,6 +44,7 @@ def test_every_fault_is_a_reason_and_the_worst_are_the_causes():
 
 def test_what_is_unknown_is_not_assessed():
     always = {"stalk", "bruise depth", "roughness", "firmness", "internal disorders"}
+    always.add("bruise discoloration")
     assert set(judge(apple(brix=12), EU, "Gala").not_assessed) == always
     bare = judge(apple(diameter_mm=None, shape_class=None, red_fraction=0.0), EU)
     assert bare.grade == "extra"

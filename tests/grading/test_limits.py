@@ -54,7 +54,7 @@ AT_MOST = {
     "usda rot": (of_circle("rot"), [("extra-fancy", 0, "reject")]),
     "usda broken": (
         of_circle("broken skin"),
-        [("extra-fancy", 0, "utility"), ("utility", 1 / 2, "reject")],
+        [("extra-fancy", 0, "utility"), ("utility", 1 / 4, "reject")],
     ),
     "usda scab": (
         of_circle("scab"),

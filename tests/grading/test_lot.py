@@ -168,3 +168,17 @@ def test_no_fruit_and_wrong_terms():
     for terms in (LotTerms(claimed="fancy"), LotTerms(packing="bag"), LotTerms(size=0)):
         with pytest.raises(PomogradeError):
             terms.check(EU)
+
+
+@pytest.mark.parametrize("claimed", ["I", "II"])
+def test_a_lot_does_not_pass_on_marks_that_may_be_rot(claimed):
+    unknown = graded(mark("other blemish", 2, kind_probabilities=None))
+    known = graded(mark("other blemish", 2))
+    assert (unknown.verdict.grade, unknown.verdict.provisional) == ("II", True)
+    assert (known.verdict.grade, known.verdict.provisional) == ("II", False)
+    terms = LotTerms(claimed=claimed, size=100)
+    outcomes = [
+        judge_lot([one] * 8 + [graded()] * 92, EU, None, terms).verdict.outcome
+        for one in (known, unknown)
+    ]
+    assert outcomes == ["pass", "review"]

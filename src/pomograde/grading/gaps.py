@@ -2,17 +2,20 @@
 
 from dataclasses import replace
 
-from pomograde.core.apple import Apple
+from pomograde.core.apple import LIKELY, Apple
 from pomograde.grading.doubt import Readings
 from pomograde.grading.faults import Fault, faults_of, size_faults, worst_rank
 from pomograde.grading.rules import Rules
 
 APPROXIMATE_SCALE = "mat-approximate"
+UNKNOWN_KIND = "kind of defect"
 _APPROXIMATE_WITHIN = 0.05
 
 
 def is_provisional(apple: Apple, rules: Rules, rank: int, faults: list[Fault]) -> bool:
-    """Whether unseen skin, or a scale that is missing or approximate, could change the class."""
+    """Whether unseen skin, a mark's unknown kind, or a poor scale could change the class."""
+    if has_mark_of_unknown_kind(apple, rules):
+        return True
     unseen = apple.surface_seen < rules.evidence.whole_surface
     if rank < rules.reject and (unseen or _waits_for_scale(apple, rules)):
         return True
@@ -24,6 +27,16 @@ def is_provisional(apple: Apple, rules: Rules, rank: int, faults: list[Fault]) -
             if worst_rank(unchanged + _faults_if_scaled(apple, rules, factor)) != rank:
                 return True
     return unseen and _best_rank(apple, rules, faults, unseen) < rank
+
+
+def has_mark_of_unknown_kind(apple: Apple, rules: Rules) -> bool:
+    """Whether a mark that was judged as an other blemish may as well be rot, or harmless russet."""
+    return any(
+        defect.kind_probabilities is None
+        and defect.confidence >= LIKELY
+        and defect.surface_fraction >= rules.evidence.speck
+        for defect in apple.defects
+    )
 
 
 def not_assessed(apple: Apple, rules: Rules) -> tuple[str, ...]:
@@ -38,7 +51,7 @@ def not_assessed(apple: Apple, rules: Rules) -> tuple[str, ...]:
     if apple.shape_class is None:
         names.append("shape")
     if apple.defects and any(defect.kind_probabilities is None for defect in apple.defects):
-        names.append("kind of defect")
+        names.append(UNKNOWN_KIND)
     if apple.brix is None:
         names.append("Brix")
     return (*names, *rules.never_assessed)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pomograde.core.errors import PomogradeError
 from pomograde.core.verdict import REVIEW, Graded
+from pomograde.grading.gaps import UNKNOWN_KIND
 from pomograde.grading.sampling import MOST_FRUIT_MORE, interval
 from pomograde.grading.standard import Standard
 from pomograde.grading.tally import Tally
@@ -110,8 +111,10 @@ def summarise(tally: Tally, terms: LotTerms) -> Lot:
     for names, n in tally.not_assessed.items():
         not_assessed.update(dict.fromkeys(names, n))
     if tally.provisional:
+        kind = ", a mark of unknown kind" if UNKNOWN_KIND in not_assessed else ""
+        gaps = f"unseen skin{kind} or a missing scale"
         notes.append(
-            f"Provisional: unseen skin or a missing scale could still change the class of "
+            f"Provisional: {gaps} could still change the class of "
             f"{tally.provisional:,} of the {count:,} fruit."
         )
     if verdict and standard.file.tolerances[verdict.grade].spread_mm:
@@ -153,7 +156,7 @@ def _headline(verdict: Assessment | None, tally: Tally) -> str:
             f"{allowed} allowed."
         )
     if verdict.outcome is Outcome.REVIEW:
-        doubtful = tally.classes[REVIEW] or max(check.in_doubt for check in verdict.checks)
+        doubtful = max(tally.classes[REVIEW], *(check.in_doubt for check in verdict.checks))
         return f"Undecided for {title}: settle the {doubtful:,} fruit in doubt first."
     leaning = "keeps" if _seems_met(verdict) else "breaks"
     more = f"about {verdict.more:,}" if verdict.more else f"over {MOST_FRUIT_MORE:,}"

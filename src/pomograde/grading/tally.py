@@ -6,6 +6,7 @@ from pomograde.core.apple import Apple
 from pomograde.core.labels import Label
 from pomograde.core.verdict import REJECT, REVIEW, Verdict
 from pomograde.grading.faults import Fault, size_faults, worst_rank
+from pomograde.grading.gaps import has_mark_of_unknown_kind
 from pomograde.grading.rules import SLACK
 from pomograde.grading.standard import Standard
 
@@ -42,10 +43,12 @@ class Tally:
             best, worst = 0, rules.reject
         else:
             best = worst = self._ranks[grade]
+        if may_be_rot := verdict.provisional and has_mark_of_unknown_kind(apple, rules):
+            worst = rules.reject
         self.qualities[best, worst] += 1
         if grade == REJECT and best == rules.reject and Label.ROT.text in verdict.causes:
             self.decayed += 1
-        elif best < worst == rules.reject:
+        elif best < worst == rules.reject or may_be_rot:
             self.maybe_decayed += 1
         if grade == REVIEW:
             return
