@@ -232,3 +232,20 @@ def test_the_heic_library_is_loaded_only_for_heic(tmp_path):
         "sys.exit('pillow_heif' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code, tmp_path / "a.tif"]).returncode == 0
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("bits", [10, 12])
+def test_camera_data_that_fills_only_the_low_bits_is_named(suffix, bits):
+    content = cv2.imencode(suffix, PICTURE.astype(np.uint16) << (bits - 8))[1].tobytes()
+    with pytest.raises(PhotoError, match="12-bit camera data"):
+        read_photo(content)
+
+
+def test_a_mask_is_read_as_it_looks(tmp_path):
+    white_first = Image.fromarray(np.array([[0, 1]], np.uint8))
+    white_first.putpalette([255, 255, 255, 0, 0, 0])
+    layer = Image.fromarray(np.array([[(255, 0, 0, 255), (255, 255, 255, 0)]], np.uint8))
+    for mask in (white_first, layer):
+        mask.save(tmp_path / "mask.png")
+        assert read_mask(tmp_path / "mask.png").tolist() == [[1, 0]]

@@ -14,7 +14,7 @@ from typing import IO
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageFile, UnidentifiedImageError
 
 from pomograde.core.arrays import Bytes
 from pomograde.core.errors import PhotoError
@@ -45,6 +45,7 @@ _GREY = "greyscale photo: no apple can be graded without colour"
 _GREY_MODES = frozenset({"1", "L", "LA", "La", "I", "I;16", "I;16B", "I;16L", "I;16N", "F"})
 _GREY_SPREAD = 3
 """The most that compression moves the channels of a grey pixel apart."""
+_TWELVE_BIT_WHITE = 2**12 >> 8
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -76,16 +77,19 @@ def read_photo(source: str | os.PathLike[str] | bytes, name: str | None = None) 
             raise PhotoError(_GREY)
         if image.format in _JPEGS:
             _check_end_marker(stream)
-        return _decode(image, name)
+        sixteen_bits = any(";16" in str(tile.args) for tile in image.tile)
+        return _decode(image, name, sixteen_bits)
 
 
 def read_mask(path: Path) -> Bytes:
-    """A mask file as (height, width) uint8: 1 where it is not black, else 0."""
+    """A mask file as (height, width) uint8: 0 where it is black or transparent, else 1."""
     with _opened(path) as stream, _decoding():
         image = _identify(stream)
         _check_size(*image.size)
-        marked = np.asarray(image.convert("RGB") if len(image.getbands()) > 1 else image) > 0
-    return np.asarray(np.atleast_3d(marked).any(axis=2), np.uint8)
+        if image.mode in _GREY_MODES and len(image.getbands()) == 1:
+            return np.asarray(np.asarray(image) > 0, np.uint8)
+        rgba = np.asarray(image.convert("RGBA"))
+    return np.asarray(rgba[..., :3].any(axis=2) & (rgba[..., 3] > 0), np.uint8)
 
 
 def _opened(source: str | os.PathLike[str] | bytes) -> IO[bytes]:
@@ -137,7 +141,7 @@ def _check_end_marker(stream: IO[bytes]) -> None:
             raise PhotoError("truncated or damaged: the JPEG has no end")
 
 
-def _identify(stream: IO[bytes]) -> Image.Image:
+def _identify(stream: IO[bytes]) -> ImageFile.ImageFile:
     """Read the file's header, and no pixels yet."""
     head = stream.read(12)
     stream.seek(0)
@@ -154,7 +158,7 @@ def _identify(stream: IO[bytes]) -> Image.Image:
         raise PhotoError("not an image: expected JPEG, PNG, TIFF, BMP, WebP or HEIC") from error
 
 
-def _decode(image: Image.Image, name: str) -> Photo:
+def _decode(image: Image.Image, name: str, sixteen_bits: bool) -> Photo:
     width, height = image.size
     halvings = max(0, (max(width, height) // WORKING_SIDE_PX).bit_length() - 1)
     factor = 1 << halvings
@@ -181,6 +185,11 @@ def _decode(image: Image.Image, name: str) -> Photo:
     if alpha is not None:
         image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
     rgb = np.asarray(image)
+    if sixteen_bits and rgb.max() < _TWELVE_BIT_WHITE:
+        raise PhotoError(
+            "nearly black: it looks like 10- or 12-bit camera data in a 16-bit file. "
+            "Save it scaled to the full range"
+        )
     # Nearly every photo shows its colour in a coarse sample, which spares the full pass.
     if _is_grey(rgb[::24, ::24]) and _is_grey(rgb):
         raise PhotoError(_GREY)
