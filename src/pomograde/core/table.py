@@ -36,6 +36,10 @@ class Row:
             raise PomogradeError(f"{self.where}: {column} is empty")
         return cell
 
+    def has(self, column: str) -> bool:
+        """Whether the column is there, and its cell neither blank nor ``NA``."""
+        return self.cells.get(column, "").lower() not in _MISSING
+
     def number(self, column: str) -> float:
         """The cell, which must hold a number."""
         if (value := self.optional_number(column)) is None:
@@ -44,9 +48,9 @@ class Row:
 
     def optional_number(self, column: str) -> float | None:
         """The cell as a number; None where it is blank or ``NA``, or the column is absent."""
-        cell = self.cells.get(column, "")
-        if cell.lower() in _MISSING:
+        if not self.has(column):
             return None
+        cell = self.cells[column]
         if not _NUMBER.fullmatch(cell):
             raise PomogradeError(
                 f"{self.where}: {column} is {cell!r}, which is not a plain number. "
@@ -133,12 +137,13 @@ def same_name(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\\", "/").casefold()
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
+    """A heading as `Row.cells` has it: ``Diameter (mm)`` is ``diameter_mm``."""
     return "_".join(re.findall(r"[^\W_]+", cell.lower()))
 
 
 def _is_heading(cell: str, name: str) -> bool:
-    return _column_name(cell) == name
+    return column_name(cell) == name
 
 
 def _reader(text: str, delimiter: str) -> Any:
@@ -151,7 +156,7 @@ def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, l
     for delimiter in _DELIMITERS:
         reader = _reader(text[:100_000], delimiter)
         for _, cells in zip(range(_HEADER_WITHIN_ROWS), reader, strict=False):
-            names = [_column_name(cell) for cell in cells]
+            names = [column_name(cell) for cell in cells]
             found = len(set(required) & set(names))
             candidates.append((found, sum(map(bool, names)), -reader.line_num, delimiter, names))
     if not any(filled for _, filled, *_ in candidates):

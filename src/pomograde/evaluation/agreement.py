@@ -28,7 +28,6 @@ _NUMBERS = {
     "defect_fraction": "defect_fraction",
 }
 """The user's column, and the column of ``fruit.csv`` that it is compared with."""
-_NOT_GIVEN = frozenset({"", "na", "n/a", "-"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,9 +146,7 @@ def _differences(pairs: Sequence[tuple[Row, Row]], column: str) -> list[float]:
 
 def _compare_classes(pairs: Sequence[tuple[Row, Row]], column: str) -> ClassAgreement:
     given = [
-        (theirs, ours.cells.get(column) or REVIEW)
-        for theirs, ours in pairs
-        if theirs.cells[column].lower() not in _NOT_GIVEN
+        (theirs, ours.cells.get(column) or REVIEW) for theirs, ours in pairs if theirs.has(column)
     ]
     our_names = {name for _, name in given} - {REVIEW}
     their_keys = {_class_key(theirs.cells[column]) for theirs, _ in given}

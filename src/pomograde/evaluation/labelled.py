@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from pomograde.core.errors import PomogradeError
-from pomograde.core.labels import DEFECTS, Label
-from pomograde.core.table import Row, read_table, same_name
+from pomograde.core.labels import Label
+from pomograde.core.table import Row, column_name, read_table, same_name
+from pomograde.grading.schema import KINDS
 
 Box = tuple[float, float, float, float]
 """x0, y0, x1, y1, measured from the photo's top-left corner."""
 
-_KINDS = {label.text: label for label in DEFECTS}
 _SOUND_WORDS = frozenset({"healthy", "sound", "good"})
-_DEFECTIVE_WORDS = frozenset({"bad", "defective", *_KINDS})
+_DEFECTIVE_WORDS = frozenset({"bad", "defective", *KINDS})
 _YES_NO = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _FRUIT_BOXES = frozenset({"apple", "fruit"})
 _NEUTRAL_BOXES = frozenset({"stem", "stalk", "calyx", "leaf", "sticker", "coin", "card"})
@@ -76,7 +76,7 @@ def read_labelled(folder: Path) -> list[Truth]:
                 fruit_boxes=tuple(fruit_boxes.get(key, ())),
                 defect_boxes=tuple(defect_boxes.get(key, ())) if defect_boxes else None,
                 sound=sound,
-                kind=_KINDS.get(row.cells.get("kind", "").lower()),
+                kind=KINDS.get(row.cells.get("kind", "").lower()),
                 label_rot=label == "rot" if rot_trial and label in {"rot", *_SOUND_WORDS} else None,
             )
         )
@@ -108,14 +108,14 @@ def select(truths: Sequence[Truth], conditions: Sequence[str]) -> list[Truth]:
 def known_column(truths: Sequence[Truth], name: str) -> str:
     """The index's own name for a column that the user typed."""
     columns = truths[0].cells
-    if (column := "_".join(name.lower().split())) not in columns:
+    if (column := column_name(name)) not in columns:
         raise PomogradeError(f"index.csv has no column {name}; it has {', '.join(columns)}")
     return column
 
 
 def _stated_soundness(row: Row) -> bool | None:
-    if flag := row.cells.get("obvious_defects", "").lower():
-        if flag not in _YES_NO:
+    if row.has("obvious_defects"):
+        if (flag := row.cells["obvious_defects"].lower()) not in _YES_NO:
             raise PomogradeError(f"{row.where}: obvious_defects is {flag!r}; write 0 or 1")
         return not _YES_NO[flag]
     words = {row.cells.get(column, "").lower() for column in ("label", "kind")}
