@@ -15,6 +15,7 @@ SHAPE = ShapeFeatures(
     circularity=1.02,
     rectangularity=0.81,
     length_to_diameter=0.9,
+    asymmetry=0.01,
     eccentricity=1.05,
     eta30=5.1e-4,
     eta03=-8.8e-4,

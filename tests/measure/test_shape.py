@@ -69,6 +69,13 @@ def test_features_ignore_position_rotation_scale_and_start(angle, scale, shift, 
         assert found[name] == pytest.approx(value, rel=1e-3, abs=1e-5), name
 
 
+def test_asymmetry_is_the_part_that_a_mirror_changes():
+    from_top = ANGLES + np.pi / 2
+    even, odd = 50 + 4 * np.cos(2 * from_top) + 2 * np.cos(3 * from_top), 3 * np.sin(2 * from_top)
+    assert shape_features(Outline(polar(even))).asymmetry == pytest.approx(0, abs=1e-6)
+    assert shape_features(Outline(polar(even + odd))).asymmetry == pytest.approx(0.03, rel=0.02)
+
+
 def test_more_harmonics_reconstruct_the_outline_better():
     errors = [np.abs(reconstruct(LUMPY, count, 360) - LUMPY).max() for count in (2, 4, 15)]
     assert errors[0] > errors[1] > 1.5

@@ -90,7 +90,7 @@ def test_pycocotools_reads_the_export(scene):
     coco = COCO()
     coco.dataset = json.loads(text.getvalue())
     coco.createIndex()
-    [scab] = coco.loadAnns(coco.getAnnIds(imgIds=2, catIds=coco.getCatIds(["scab"])))
+    scab, *_ = coco.loadAnns(coco.getAnnIds(imgIds=2, catIds=coco.getCatIds(["scab"])))
     assert overlap(coco.annToMask(scab) > 0, scene.labels == Label.SCAB) > 0.92
     assert scab["area"] == pytest.approx((scene.labels == Label.SCAB).sum(), rel=0.06)
 

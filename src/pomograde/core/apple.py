@@ -25,6 +25,8 @@ class ShapeFeatures:
     phi2: float
     harmonics: tuple[float, ...]
     """Magnitudes of F(1) to F(15), divided by F(0)."""
+    asymmetry: float
+    """How far the outline is from its mirror image about the axis, over the mean radius."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

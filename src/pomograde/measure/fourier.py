@@ -45,6 +45,15 @@ def harmonic_magnitudes(descriptors: Floats) -> tuple[float, ...]:
     return tuple((np.abs(descriptors[1 : HARMONICS + 1]) / descriptors[0].real).tolist())
 
 
+def mirror_asymmetry(descriptors: Floats) -> float:
+    """The size of the part of F(1) to F(15) that a reflection in the vertical would negate.
+
+    The magnitudes lose this: they do not tell a leaning fruit from a flat one.
+    """
+    about_vertical = descriptors[: HARMONICS + 1] * (-1j) ** np.arange(HARMONICS + 1)
+    return float(np.linalg.norm(about_vertical.imag) / descriptors[0].real)
+
+
 def reconstruct(points_xy: Floats, harmonics: int, samples: int = 256) -> Floats:
     """The outline (`samples`, 2) that F(0) to F(`harmonics`) of a polygon describe, in place."""
     kept = fourier_descriptors(points_xy, samples)[: harmonics + 1]

@@ -7,7 +7,7 @@ import numpy as np
 from pomograde.core.apple import ShapeFeatures
 from pomograde.core.arrays import Floats
 from pomograde.core.view import Outline, Pose, PoseKind
-from pomograde.measure.fourier import fourier_descriptors, harmonic_magnitudes
+from pomograde.measure.fourier import fourier_descriptors, harmonic_magnitudes, mirror_asymmetry
 from pomograde.measure.moments import region_features
 
 
@@ -25,7 +25,9 @@ def upright(points_xy: Floats, pose: Pose | None) -> Floats:
 def shape_features(outline: Outline, pose: Pose | None = None) -> ShapeFeatures:
     """The region features and Fourier descriptors of Leemans et al. (1997)."""
     points_xy = upright(outline.points_xy, pose)
+    descriptors = fourier_descriptors(points_xy)
     return ShapeFeatures(
         **region_features(points_xy)._asdict(),
-        harmonics=harmonic_magnitudes(fourier_descriptors(points_xy)),
+        harmonics=harmonic_magnitudes(descriptors),
+        asymmetry=mirror_asymmetry(descriptors),
     )

@@ -3,6 +3,7 @@
 A feature's name is ``<views>_<statistic>_<feature>``, such as ``cheek_max_f2``.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -23,7 +24,8 @@ REGION = (
     "phi1",
     "phi2",
 )
-FEATURES = (*REGION, *(f"f{harmonic}" for harmonic in range(1, HARMONICS + 1)))
+FEATURES = (*REGION, "asymmetry", "unroundness", *(f"f{n}" for n in range(1, HARMONICS + 1)))
+"""Unroundness is the length of the vector of all harmonics."""
 _STATISTICS: dict[str, Callable[..., Floats]] = {
     "mean": np.mean,
     "min": np.min,
@@ -62,7 +64,11 @@ class Silhouettes:
         parts = []
         for shapes in (self.pole, self.cheek, self.any):
             # The sign of a third moment tells only from which side the fruit was seen.
-            rows = np.abs([[*(getattr(s, name) for name in REGION), *s.harmonics] for s in shapes])
-            table = rows if shapes else np.full((1, len(FEATURES)), np.nan)
+            table = np.abs([_row(shape) for shape in shapes] or [[np.nan] * len(FEATURES)])
             parts += [statistic(table, axis=0) for statistic in _STATISTICS.values()]
         return np.concatenate(parts)
+
+
+def _row(shape: ShapeFeatures) -> list[float]:
+    region = [getattr(shape, name) for name in REGION]
+    return [*region, shape.asymmetry, math.hypot(*shape.harmonics), *shape.harmonics]

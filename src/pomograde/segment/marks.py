@@ -9,9 +9,11 @@ from pomograde.core.arrays import Floats
 from pomograde.core.labels import DEFECTS, Label
 from pomograde.core.view import Mark
 
-_SURE_KIND, _SURE_ROT = 0.5, 0.6
+_SURE_KIND = 0.5
+_SURE_TO_REJECT = {Label.ROT: 0.6, Label.BROKEN_SKIN: 0.8}
+"""These kinds reject a fruit outright. Broken skin needs more, since few photos taught it."""
 _SPECK_PX = 60
-"""About 4 mm across. Rot rejects a fruit outright, and so small a mark cannot show that it is."""
+"""About 4 mm across. So small a mark cannot show that it is rot."""
 _LEAST_CONFIDENCE = 0.25
 
 
@@ -61,5 +63,4 @@ def find_marks(defect: Floats, chances: Floats, rule: MarkRule) -> tuple[Mark, .
 
 def _kind(chances: Floats) -> Label:
     kind = DEFECTS[int(np.argmax(chances))]
-    needed = _SURE_ROT if kind == Label.ROT else _SURE_KIND
-    return kind if chances.max() >= needed else Label.OTHER_BLEMISH
+    return kind if chances.max() >= _SURE_TO_REJECT.get(kind, _SURE_KIND) else Label.OTHER_BLEMISH

@@ -11,7 +11,7 @@ _MIN_DIAMETER_PX = 64
 _MAX_CUT = 0.5
 """A straight edge of this share of the diameter has taken 7% off it."""
 _MIN_SOLIDITY = 0.955
-_MAX_EDGE_WIDTH = 0.04
+_MAX_EDGE_WIDTH = 0.042
 """As a share of the diameter: 3 mm."""
 _MIN_BRIGHTNESS = 35
 _MAX_WASHED_OUT = 0.3
@@ -63,4 +63,4 @@ def _edge_width(view: View) -> float:
     # Counting only the steep steps leaves out shading and noise on either side of the edge.
     steepest = np.maximum(steps.max(axis=0), 1)
     widths = np.sort((steps * (steps > 0.25 * steepest)).sum(axis=0) / steepest)
-    return float(widths[len(widths) // 4] * (_ACROSS_EDGE[1] - _ACROSS_EDGE[0]).item() / 2)
+    return float(widths[len(widths) // 8] * (_ACROSS_EDGE[1] - _ACROSS_EDGE[0]).item() / 2)

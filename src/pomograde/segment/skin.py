@@ -29,7 +29,7 @@ _GROUPS = np.array(
     np.float32,
 )
 _STALK_KERNEL = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
-_NOT_AN_APPLE, _DOUBTFUL = -3.0, 0.0
+_NOT_AN_APPLE, _DOUBTFUL = -4.0, 0.5
 _GLARE_LEVEL = 247
 
 

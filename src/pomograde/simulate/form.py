@@ -11,9 +11,9 @@ from pomograde.simulate import grid
 
 ROWS = 80
 SHAPE_GRADES = ("A", "B", "reject")
-ASYMMETRY_LIMITS = (0.04, 0.07)
+ASYMMETRY_LIMITS = (0.05, 0.085)
 """The house rule: the greatest `Form.asymmetry` of grades A and B."""
-_TYPICAL_ASYMMETRY = {"A": (0.020, 0.007), "B": (0.055, 0.006), "reject": (0.095, 0.012)}
+_TYPICAL_ASYMMETRY = {"A": (0.024, 0.009), "B": (0.0675, 0.007), "reject": (0.11, 0.012)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +115,7 @@ def _irregularity(rng: np.random.Generator) -> Floats:
     three_sided = wave(3) * sine**3
     lumps = wave(2) * sine**2 * cosine * 2 + wave(4) * sine**3 / 2
     modes = np.stack([leaning, stunted, oval, three_sided, lumps])
-    weights = rng.uniform([0.5, 0.2, 0.15, 0.05, 0.05], [1, 0.7, 0.6, 0.3, 0.25])
+    weights = rng.uniform([0.15, 0.1, 0.15, 0.05, 0.05], [1, 0.7, 0.9, 0.3, 0.25])
     return np.tensordot(weights.astype(np.float32), modes, 1)
 
 
@@ -133,7 +133,7 @@ def random_form(
     """
     polar, azimuth = grid.angles(ROWS)
     drawn_mm = float(np.clip(rng.normal(73, 6), 61, 90))
-    regular = _profile(rng, float(np.clip(rng.normal(0.91, 0.05), 0.79, 1.04)))
+    regular = _profile(rng, float(np.clip(rng.normal(0.9, 0.06), 0.76, 1.05)))
     crowns = np.sin(polar) * (0.3 + 1.7 * np.exp(-(((polar - 2.6) / 0.45) ** 2)))
     ribs = rng.uniform(0.04, 0.16) ** 2 * crowns * np.cos(5 * azimuth + rng.uniform(0, 2 * np.pi))
     change = _irregularity(rng)

@@ -44,12 +44,11 @@ _EIGHT, _INVARIANTS = range(1, 9), ("phi1", "phi2")
 _PAPER = names("pole", "mean", [*REGION, *_EIGHT]) + names(
     "cheek", "mean min max", [*REGION, *_EIGHT]
 )
-_OVER_VIEWS = ("circularity", "eccentricity", 1, 2, 3, 4, 5)
-POLE = names("pole", "mean", _OVER_VIEWS)
-CHEEKS = names("cheek", "mean spread", [*_OVER_VIEWS, "rectangularity", "eta30", "eta03"])
-ANY_VIEWS = names("any", "mean spread", _OVER_VIEWS)
+POLE = names("pole", "mean", ["unroundness"])
+CHEEKS = names("cheek", "mean spread", ["asymmetry", "unroundness", "length_to_diameter"])
+ANY_VIEWS = names("any", "mean spread", ["circularity", "eccentricity", 1, 2, 3, 4, 5])
 PRESETS = {
-    "combined": Recipe(POLE + CHEEKS),
+    "combined": Recipe(POLE + CHEEKS, quadratic=True),
     "fourier-lda": Recipe(names("cheek", "min max", _EIGHT) + names("pole", "mean", _EIGHT)),
     "fourier-qda": Recipe(
         names("cheek", "min max", [2, 3, 4]) + names("pole", "mean", [1, 3, 9]), quadratic=True

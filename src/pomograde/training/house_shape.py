@@ -64,7 +64,7 @@ def rendered_samples(count: int, seed: int, errors: Errors, even: bool = False) 
     """Fruit typical of each grade in turn, or spread evenly across the limits between grades."""
     rng = np.random.default_rng(seed)
     for number in range(count):
-        asymmetry = rng.uniform(0.005, 0.11) if even else None
+        asymmetry = rng.uniform(0.005, 0.13) if even else None
         form = random_form(rng, grade=GRADES[number % len(GRADES)], asymmetry=asymmetry)
         first_deg = rng.uniform(0, 360)
         rotations = [facing(0), *(facing(90, first_deg + 60 * step) for step in range(6))]
@@ -94,7 +94,7 @@ def grades_of(samples: list[Sample]) -> Ints:
     return np.array([sample.grade for sample in samples])
 
 
-_BY_HAND = Errors(placing_deg=10, axis_deg=9, outline=0.006)
+_BY_HAND = Errors(placing_deg=12, axis_deg=9, outline=0.007)
 
 
 def house_model() -> ShapeModel:

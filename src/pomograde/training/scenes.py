@@ -125,15 +125,15 @@ def _layout(rng: Rng) -> Iterator[tuple[Floats, float]]:
         diameter = rng.uniform(14, 132)
         yield SCENE_PX / 2 + rng.uniform(-0.55, 0.55, 2) * (SCENE_PX + 6 - diameter), diameter
     elif choice < 0.68:
-        diameter = log_uniform(rng, 16, 75)
+        diameter, apart = log_uniform(rng, 16, 75), rng.uniform(0.6, 1)
         centres: list[Floats] = []
         for centre in rng.uniform(0, SCENE_PX, (rng.integers(2, 14), 2)):
-            if all(np.hypot(*(centre - other)) > 0.8 * diameter for other in centres):
+            if all(np.hypot(*(centre - other)) > apart * diameter for other in centres):
                 centres.append(centre)
                 yield centre, diameter * rng.uniform(0.8, 1.2)
     else:
         diameter = log_uniform(rng, 14, 60)
-        pitch, staggered = diameter * rng.uniform(0.92, 1.35), rng.integers(2)
+        pitch, staggered = diameter * rng.uniform(0.85, 1.35), rng.integers(2)
         turn, origin = np.exp(1j * rng.normal(0, 0.1)), complex(*rng.uniform(-0.3, 1, 2) * pitch)
         for row, column in np.ndindex(*[min(int(SCENE_PX / pitch) + 1, 6)] * 2):
             cell = complex(column + staggered * (row % 2) / 2, row * (0.87 if staggered else 1))
