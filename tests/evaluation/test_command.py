@@ -45,6 +45,8 @@ def test_shem_meets_its_targets_on_real_lesions(data):
 
 
 def test_shem_outlines_real_sound_fruit_and_leaves_its_skin_alone(data):
-    scores = json.loads(evaluate(data / "studio", "--split", "val").stdout)["groups"]["all"]
+    scores = json.loads(evaluate(data / "studio", "--split", "val", "--sound").stdout)["groups"][
+        "all"
+    ]
     assert scores["outline_iou"]["value"] >= 0.97
     assert scores["sound_flagged"]["value"] < 0.01

@@ -38,6 +38,9 @@ def evaluate(
         list[str] | None,
         typer.Option(metavar="COLUMN=A,B", help="Only these rows of index.csv; != excludes."),
     ] = None,
+    sound: Annotated[
+        bool, typer.Option("--sound", help="Photos that no label calls defective are sound.")
+    ] = False,
     every: Annotated[int, typer.Option(min=1, help="Only every Nth photo, for a quick look.")] = 1,
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Also score each value of this column.")
@@ -53,7 +56,7 @@ def evaluate(
     if truth is not None:
         from pomograde.evaluation.agreement import compare
 
-        if conditions or by or out or model or every > 1 or method != "network":
+        if conditions or by or out or model or sound or every > 1 or method != "network":
             raise PomogradeError("--truth compares finished results; only --json goes with it")
         agreement = compare(folder, truth)
         print(json.dumps(asdict(agreement), indent=2) if as_json else _agreement_text(agreement))
@@ -62,7 +65,7 @@ def evaluate(
     from pomograde.evaluation import labelled, trial
     from pomograde.grader import Grader, Settings
 
-    everything = labelled.read_labelled(folder)
+    everything = labelled.read_labelled(folder, sound)
     column = labelled.known_column(everything, by) if by else None
     truths = labelled.select(everything, conditions)[::every]
     grader = Grader(Settings(method=method.value, model=model))

@@ -1,11 +1,22 @@
 """The ``pomograde`` command: gathers the commands and turns errors into messages."""
 
-import importlib
-import importlib.util
+import io
 import sys
 
 import typer
 
+from pomograde.cli import (
+    calibrate,
+    demo,
+    evaluate,
+    grade,
+    line,
+    mat,
+    regrade,
+    serve,
+    train_shape,
+    train_skin,
+)
 from pomograde.core.errors import PomogradeError
 
 app = typer.Typer(
@@ -16,21 +27,18 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 train = typer.Typer(help="Fit a model on your own fruit.", no_args_is_help=True)
+for command in (demo, grade, regrade, evaluate, mat, calibrate, line, serve):
+    app.add_typer(command.app)
+for command in (train_shape, train_skin):
+    train.add_typer(command.app)
 app.add_typer(train, name="train")
-
-
-def _add(group: typer.Typer, *names: str) -> None:
-    for name in names:
-        if importlib.util.find_spec(f"pomograde.cli.{name}"):
-            group.add_typer(importlib.import_module(f"pomograde.cli.{name}").app)
-
-
-_add(app, "demo", "grade", "regrade", "evaluate", "mat", "calibrate", "export", "line", "serve")
-_add(train, "train_shape", "train_skin")
 
 
 def main() -> None:
     """Run the command line. A `PomogradeError` ends it with its message and status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # On Windows, output to a file or pipe has an encoding that lacks most letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except PomogradeError as error:

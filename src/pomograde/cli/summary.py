@@ -1,6 +1,5 @@
 """The few lines that end `grade` and `regrade`."""
 
-import sys
 from typing import TYPE_CHECKING
 
 import typer
@@ -39,7 +38,4 @@ def print_summary(summary: "Summary") -> None:
 def _say(line: str, *, bold: bool | None = None, err: bool = False) -> None:
     """Print a line. Control characters in names must not drive the terminal."""
     printable = "".join(letter if letter.isprintable() else "?" for letter in line)
-    # On Windows, output to a file or pipe has an encoding that lacks most letters.
-    encoding = sys.stdout.encoding or "utf-8"
-    printable = printable.encode(encoding, "backslashreplace").decode(encoding)
     typer.secho(printable, bold=bold, fg="yellow" if err else None, err=err)

@@ -40,7 +40,7 @@ class Truth:
     """For photos labelled healthy or rot: which of the two."""
 
 
-def read_labelled(folder: Path) -> list[Truth]:
+def read_labelled(folder: Path, all_sound: bool = False) -> list[Truth]:
     """Every photo that the folder's ``index.csv`` lists, in its order."""
     if not (folder / "index.csv").is_file():
         raise PomogradeError(
@@ -53,7 +53,6 @@ def read_labelled(folder: Path) -> list[Truth]:
         if images.setdefault(same_name(row.text("image")), row) is not row:
             raise PomogradeError(f"{row.where}: {row.text('image')} is listed twice")
     fruit_boxes, defect_boxes = _read_boxes(folder / "boxes.csv", images)
-    has_lesions = (folder / "lesion").is_dir()
     labels = {row.cells.get("label", "").lower() for row in rows}
     rot_trial = "rot" in labels and bool(labels & _SOUND_WORDS)
 
@@ -64,7 +63,7 @@ def read_labelled(folder: Path) -> list[Truth]:
         sound = _stated_soundness(row)
         if defect_boxes.get(key):
             sound = False
-        elif not has_lesions and not row.cells.keys() & {"label", "kind", "obvious_defects"}:
+        elif sound is None and all_sound:
             sound = True
         truths.append(
             Truth(

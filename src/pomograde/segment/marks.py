@@ -30,9 +30,12 @@ class MarkRule:
 
 
 def evidence(mean_chance: float, pixels: int) -> Floats:
-    """What a mark's confidence rests on: the log-odds of its pixels, its size, and a constant."""
+    """What a mark's confidence rests on: the log-odds of its pixels, its size, and a constant.
+
+    Size counts only against small marks: a shadow is no likelier a defect for being large.
+    """
     chance = min(mean_chance, 0.995)
-    return np.array([np.log(chance / (1 - chance)), np.log(min(pixels, 1000) / 50), 1])
+    return np.array([np.log(chance / (1 - chance)), np.log(min(pixels / 80, 1)), 1])
 
 
 def find_marks(defect: Floats, chances: Floats, rule: MarkRule) -> tuple[Mark, ...]:

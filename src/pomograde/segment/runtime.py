@@ -29,14 +29,14 @@ class Network:
         try:
             model = path.read_bytes()
             self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+            metadata = self._session.get_modelmeta().custom_metadata_map
+            self.settings: dict[str, Any] = dict(json.loads(metadata.get(METADATA_KEY, "{}")))
         except Exception as error:  # onnxruntime's errors share no base class but this one
             raise PomogradeError(f"cannot read the model {path}: {error}") from error
         self.sha256 = hashlib.sha256(model).hexdigest()
-        metadata = self._session.get_modelmeta().custom_metadata_map
-        self.settings: dict[str, Any] = json.loads(metadata.get(METADATA_KEY, "{}"))
         if self.settings.get("task") != task:
             raise PomogradeError(f"{path} is not a pomograde {task} model")
-        if self.settings["format_version"] > FORMAT_VERSION:
+        if self.settings.get("format_version") != FORMAT_VERSION:
             raise PomogradeError(f"{path} was written by a newer pomograde; upgrade to use it")
 
     def __call__(self, rgb: Bytes) -> list[Floats]:

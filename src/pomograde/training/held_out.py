@@ -68,5 +68,5 @@ def calibrate_marks(mapper: SkinMapper, photos: Sequence[LabelledPhoto]) -> Mark
         return float(np.log((raised * right).sum(axis=1) / raised.sum(axis=1) + 0.01).sum())
 
     odds, size, constant = np.append(fitted.coef_, fitted.intercept_).round(3).tolist()
-    power = max((tenths / 10 for tenths in range(3, 16)), key=likelihood)
+    power = max((tenths / 10 for tenths in range(3, 11)), key=likelihood)
     return replace(mapper.rule, confidence=(odds, size, constant), kind_power=power)
