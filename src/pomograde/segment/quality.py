@@ -58,7 +58,7 @@ def _edge_width(view: View) -> float:
     points = view.window.to_crop(view.outline.points_xy[::3], len(view.rgb))
     centre = points.mean(axis=0)
     across = (centre + (points - centre) * _ACROSS_EDGE).astype(np.float32)
-    profiles = cv2.remap(view.rgb, across, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    profiles = cv2.remap(view.rgb, across, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
     steps = np.abs(np.diff(profiles.astype(np.int16), axis=0)).sum(axis=2)
     # Counting only the steep steps leaves out shading and noise on either side of the edge.
     steepest = np.maximum(steps.max(axis=0), 1)

@@ -53,25 +53,28 @@ class SkinMapper:
             rgb = photo.crop(window, CROP_PX)
             orientation = Orientation.of(rgb)
             logits, whole = self.network(skin_input(orientation.apply(rgb)))
-            chances = np.ascontiguousarray(orientation.undo(logits - logits.max(axis=0)))
-            np.exp(chances, out=chances)
+            chances = cv2.exp((logits - logits.max(axis=0)).reshape(len(Label), -1))
             chances /= chances.sum(axis=0)
-            groups = (chances.reshape(len(Label), -1).T @ _GROUPS.T).reshape(*logits.shape[1:], -1)
-            edge_xy = _body_edge(groups[..., 0])
+            groups = orientation.undo((_GROUPS @ chances).reshape(-1, *logits.shape[1:])).copy()
+            edge_xy = _body_edge(groups[0])
             if edge_xy is None:
                 return None
-            points_xy = window.to_photo(edge_xy, len(groups))
-            if _is_framed(edge_xy, len(groups)):
+            points_xy = window.to_photo(edge_xy, CROP_PX // 2)
+            if _is_framed(edge_xy, CROP_PX // 2):
                 break
         if whole[9] < _NOT_AN_APPLE:
             return None
         outline = refine_outline(photo, Outline(points_xy), reach=0.05)
-        fruit, cavity, covered, defect = cv2.split(cv2.resize(groups, (CROP_PX, CROP_PX)))
+        # The snake has settled what is fruit, so at the rim a defect need not beat the background.
+        groups[3] /= groups[0] + 1e-3
+        cavity, covered, defect = (cv2.resize(group, (CROP_PX, CROP_PX)) for group in groups[1:])
         body = window.fill(outline.points_xy, CROP_PX)
-        marks = find_marks(defect / (fruit + 1e-3) * body, chances, self.rule)
+        marks = find_marks(
+            defect * body, orientation.undo(chances.reshape(logits.shape)), self.rule
+        )
         labels = body.copy()
         glare = cv2.inRange(rgb, (_GLARE_LEVEL,) * 3, (255,) * 3) > 0
-        labels[((covered > 0.5) | glare) & (body > 0)] = Label.COVERED
+        labels[((covered > 0.5) | glare) & body.view(bool)] = Label.COVERED
         labels[cavity > 0.5] = Label.CAVITY
         for mark in marks:
             if mark.confidence >= 0.5:

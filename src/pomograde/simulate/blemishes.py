@@ -50,8 +50,8 @@ def _place(
 
 def _waves(rng: np.random.Generator, uv: Floats, wavelength: float) -> Floats:
     """Noise of unit spread at the points (n, 2)."""
-    tile = rng.standard_normal((32, 32), dtype=np.float32)
-    tile = cv2.resize(tile, (256, 256), interpolation=cv2.INTER_CUBIC)
+    coarse = rng.standard_normal((32, 32), dtype=np.float32)
+    tile = cv2.resize(coarse, (256, 256), interpolation=cv2.INTER_CUBIC)
     column, row = ((uv * (16 / wavelength) + 128).astype(int) % 256).T
     return tile[row, column] * 1.2
 
@@ -104,10 +104,11 @@ def _look(
 
 def _length_mm(form: Form, cells: Ints, uv_mm: Floats) -> float:
     """The path over the surface between the two cells that lie furthest apart."""
-    corners = cv2.convexHull(uv_mm.astype(np.float32), returnPoints=False).ravel()
+    corners: Ints = cv2.convexHull(uv_mm.astype(np.float32), returnPoints=False).ravel()
     apart = np.linalg.norm(uv_mm[corners, None] - uv_mm[corners], axis=-1)
     pair = corners[list(np.unravel_index(apart.argmax(), apart.shape))]
-    path = np.linspace(*grid.directions(ROWS).reshape(-1, 3)[cells[pair]], 24, dtype=np.float32)
+    first, last = grid.directions(ROWS).reshape(-1, 3)[cells[pair]]
+    path = np.linspace(first, last, 24, dtype=np.float32)
     path /= np.linalg.norm(path, axis=1, keepdims=True)
     points = path * grid.look_up(form.radius_mm, grid.locate(path[None])).T
     return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum())
@@ -116,7 +117,7 @@ def _length_mm(form: Form, cells: Ints, uv_mm: Floats) -> float:
 def paint(
     rng: np.random.Generator, wish: Blemish, form: Form, skin: Skin, cell_mm2: Floats
 ) -> tuple[Blemish, Ints]:
-    """Paint on sound skin, in place. Returns the blemish as it came out, and its flat cell indices."""
+    """Paint on sound skin, in place. Returns the blemish as it came out, and its cells."""
     round_mm = 2 * np.sqrt(wish.area_mm2 / np.pi)
     stretch = rng.uniform(1, 1.2) if wish.length_mm is None else wish.length_mm / round_mm
     reach_rad = round_mm * stretch / form.diameter_mm * 1.15

@@ -136,8 +136,9 @@ def _draw(scene: Scene, depths: Floats, index: int, fruit: Fruit, light: Light) 
         cover = cover * (depth < depths[box])
         scene.rgb[box] = blend(scene.rgb[box], rgb, cover)
         solid = cover >= 0.5
+        number = np.array(index + 1, scene.instances.dtype)
         layers = depths, scene.labels, scene.blemish_ids, scene.instances
-        for layer, values in zip(layers, (depth, labels, ids, index + 1), strict=True):
+        for layer, values in zip(layers, (depth, labels, ids, number), strict=True):
             np.copyto(layer[box], values, casting="same_kind", where=solid)
 
     box, x, y = _box(sight.outline.points_xy, 2, camera)

@@ -63,7 +63,7 @@ def lit_stalk(
     radii = (stalk_mm[:, 3] * sight.camera.focal_px / points[:, 2]).astype(np.float32)
     across, down = x - centres[:, 0, None, None], y - centres[:, 1, None, None]
     inside = radii[:, None, None] - np.sqrt(across**2 + down**2)
-    # The stalk is a chain of balls: take the nearest that covers the pixel well, or else the closest.
+    # The stalk is a chain of balls: take the nearest that covers the pixel, or else the closest.
     score = np.minimum(inside / radii[:, None, None], 0.5) - 0.01 * points[:, 2, None, None]
     ball = score.argmax(axis=0)
     offset = (np.dstack(np.broadcast_arrays(x, y)) - centres[ball]) / radii[ball, None]

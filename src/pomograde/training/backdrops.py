@@ -25,7 +25,7 @@ _SKIN_TONES = [(225, 175, 150), (190, 135, 105), (130, 85, 60), (85, 55, 42), (7
 def backdrop(rng: Rng, side: int, real: Sequence[Bytes]) -> Floats:
     """A (side, side, 3) float picture without apples; `real` are patches of real ones."""
     if real and rng.random() < 0.35:
-        patch = np.rot90(real[rng.integers(len(real))], rng.integers(4))
+        patch = np.rot90(real[int(rng.integers(len(real)))], int(rng.integers(4)))
         picture = cv2.resize(np.ascontiguousarray(patch), (side, side)).astype(np.float32)
     else:
         picture = _ground(rng, side)

@@ -71,7 +71,7 @@ def rendered_samples(count: int, seed: int, errors: Errors, even: bool = False) 
         rotations += [random_rotation(rng) for _ in range(6)]
         camera = Camera(distance_mm=rng.uniform(350, 700))
         shapes = [_seen(rng, form, camera, rotation, errors) for rotation in rotations]
-        yield Sample(GRADES.index(form.grade), Silhouettes(shapes[:1], shapes[1:7], shapes[7:]))  # type: ignore[arg-type]
+        yield Sample(GRADES.index(form.grade), Silhouettes(shapes[:1], shapes[1:7], shapes[7:]))
 
 
 def _seen(

@@ -43,7 +43,7 @@ def find_labels(path: Path, images: Path | None = None) -> list[LabelFile]:
     masks = [p for p in files if "masks" in (folder.name, *p.relative_to(folder).parts)]
     candidates = set(images.rglob("*") if images else files) - set(masks)
     photos = _Photos(sorted(p for p in candidates if p.suffix.lower() in SUFFIXES))
-    found = []
+    found: list[LabelFile] = []
     for file in files if path.is_dir() else [path]:
         with naming(file):
             if file.suffix.lower() == ".json":

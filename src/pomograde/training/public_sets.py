@@ -138,7 +138,7 @@ def _paint_ends(photo: LabelledPhoto, marks: Marks, unit: float) -> None:
     )
     photo.allowed[wide > 0] |= CAVITY
     photo.allowed[narrow > 0] = CAVITY
-    photo.stalks = (wide | cv2.dilate(cavities, disc(2 * unit))) > 0
+    photo.stalks = (wide > 0) | (cv2.dilate(cavities, disc(2 * unit)) > 0)
 
 
 def _add_boxes(photo: LabelledPhoto, boxes: list[dict[str, str]]) -> None:

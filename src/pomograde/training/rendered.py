@@ -32,7 +32,9 @@ def rendered_photos(fruit_count: int, views: int = 3) -> list[LabelledPhoto]:
             rotation = random_rotation(rng) if view else facing(*rng.choice([0, 90, 180], 2))
             distance_mm = rng.uniform(300, 800)
             camera = Camera((320, 320), distance_mm * rng.uniform(1.7, 2.7), distance_mm)
-            light = Light((*rng.uniform(-0.6, 0.6, 2), -1), rng.uniform(0.3, 0.8))
+            light = Light(
+                (rng.uniform(-0.6, 0.6), rng.uniform(-0.6, 0.6), -1), rng.uniform(0.3, 0.8)
+            )
             scene = render(
                 [Placed(fruit, rotation)],
                 camera,
