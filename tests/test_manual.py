@@ -57,7 +57,9 @@ def test_python_examples_run(folder, code):
 
 def commands():
     for page in PAGES:
-        for line in re.findall(r"^ *pomograde ([^\[\n]*)$", page.read_text(encoding="utf-8"), re.M):
+        for line in re.findall(
+            r"^ *pomograde ([^\[\n]*?)\\?$", page.read_text(encoding="utf-8"), re.M
+        ):
             if not line.endswith((".", ",")):
                 yield shlex.split(line, comments=True)
 

@@ -30,7 +30,7 @@ _SEARCH_SIDE_PX = 384
 _MAX_SIDE_PX = 768
 _KNOWN_FRUIT_PX, _SMALL_FRUIT_PX, _GOOD_FRUIT_PX = 24, 28, 44
 _VOTE = 0.3
-_ACCEPT = 0.5
+_ACCEPT, _ACCEPT_IN_SEARCH = 0.45, 0.7
 _SNAP = np.linspace(0.73, 1.27, 19)[:, None]
 
 
@@ -56,8 +56,9 @@ class Locator:
         if fruit_px:
             side = _side_for(photo, fruit_px, _KNOWN_FRUIT_PX)
             return reading_order(self._look(photo, side, _VOTE))
-        for side in (_FIRST_SIDE_PX, _SEARCH_SIDE_PX):
-            if found := self._look(photo, side, _ACCEPT):
+        # A search of an empty scene has many more places in which to be wrong.
+        for side, least_score in ((_FIRST_SIDE_PX, _ACCEPT), (_SEARCH_SIDE_PX, _ACCEPT_IN_SEARCH)):
+            if found := self._look(photo, side, least_score):
                 # Fruit that are small for this look are the ones that it may have missed.
                 small_px = sorted(outline.diameter_px for outline in found)[len(found) // 4]
                 if small_px * side / max(photo.size_wh) < _SMALL_FRUIT_PX:

@@ -14,8 +14,8 @@ from pomograde.training.noise import Rng
 
 _Item = TypeVar("_Item", LabelledPhoto, Cutout, Graft)
 _PATCH_PX = 128
-# Round citrus is left to the skin network: in a thumbnail it looks too much like an apple.
-_UNLIKE_APPLES = {"banana": 1, "kiwi": 1, "pears": 2}
+# Citrus and kiwi are left to the skin network: a locator that shuns them misses yellow apples.
+_UNLIKE_APPLES = {"banana": 1, "pears": 1}
 
 
 class Pool(Generic[_Item]):

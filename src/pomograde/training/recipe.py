@@ -43,8 +43,8 @@ RATES = {
     "rendered": (7, 8),
     "mandarins": (0.5, 0),
     "pears": (0.5, 0),
-    "kiwi": (0.25, 0.4),
-    "banana": (0.1, 0.5),
+    "kiwi": (0.25, 0),
+    "banana": (0.1, 1.2),
     "card": (0, 1.5),
 }
 _HELD_OUT = 0.12
@@ -55,7 +55,7 @@ def main(
     data: Annotated[Path, typer.Argument(help="The folder of the public photo sets.")],
     labels: Annotated[Path, typer.Argument(help="The project's folder of model-made labels.")],
     out: Annotated[Path, typer.Argument(help="For models and checkpoints; a rerun resumes.")],
-    locator_steps: int = 6000,
+    locator_steps: int = 7600,
     skin_steps: int = 11000,
     leave_out: Annotated[list[str] | None, typer.Option(help="A source not to learn from.")] = None,
 ) -> None:

@@ -105,7 +105,7 @@ def _pasted_scene(rng: Rng, library: Library) -> tuple[Floats, Bytes]:
             lay_round(rng, picture, centre, diameter / 2)
             continue
         fruit = alike[rng.integers(len(alike))]
-        if library.not_apples and rng.random() < 0.04:
+        if library.not_apples and rng.random() < 0.01:
             fruit = library.not_apples.draw(rng)
         place, alpha = paste(rng, picture, fruit, centre, diameter, shadow)
         numbered[place][alpha > 0.5] = number if fruit.is_apple else 0
