@@ -56,15 +56,21 @@ class Locator:
         if fruit_px:
             side = _side_for(photo, fruit_px, _KNOWN_FRUIT_PX)
             return reading_order(self._look(photo, side, _VOTE))
-        # A search of an empty scene has many more places in which to be wrong.
-        for side, least_score in ((_FIRST_SIDE_PX, _ACCEPT), (_SEARCH_SIDE_PX, _ACCEPT_IN_SEARCH)):
-            if found := self._look(photo, side, least_score):
-                # Fruit that are small for this look are the ones that it may have missed.
-                small_px = sorted(outline.diameter_px for outline in found)[len(found) // 4]
-                if small_px * side / max(photo.size_wh) < _SMALL_FRUIT_PX:
-                    found = self._look(photo, _side_for(photo, small_px, _GOOD_FRUIT_PX), _ACCEPT)
-                return reading_order(found)
-        return []
+        small_px = _SMALL_FRUIT_PX / _FIRST_SIDE_PX * max(photo.size_wh)
+        side = _FIRST_SIDE_PX
+        found = self._look(photo, side, _ACCEPT)
+        if not found:
+            # Only small fruit can have escaped the first look; a large find is part of something.
+            side = _SEARCH_SIDE_PX
+            searched = self._look(photo, side, _ACCEPT_IN_SEARCH)
+            found = [outline for outline in searched if outline.diameter_px < small_px]
+        if not found:
+            return reading_order(self._look(photo, _FIRST_SIDE_PX, _VOTE))
+        # Where some fruit are small for this look, it may have missed others.
+        fruit_px = sorted(outline.diameter_px for outline in found)[len(found) // 4]
+        if fruit_px * side / _FIRST_SIDE_PX < small_px:
+            found = self._look(photo, _side_for(photo, fruit_px, _GOOD_FRUIT_PX), _ACCEPT)
+        return reading_order(found)
 
     def _look(self, photo: Photo, side: int, least_score: float) -> list[Outline]:
         """The fruit in a thumbnail whose long side is `side`."""

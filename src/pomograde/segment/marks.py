@@ -14,14 +14,17 @@ _SURE_TO_REJECT = {Label.ROT: 0.6, Label.BROKEN_SKIN: 0.8}
 """These kinds reject a fruit outright. Broken skin needs more, since few photos taught it."""
 _SPECK_PX = 60
 """About 4 mm across. So small a mark cannot show that it is rot."""
+_PLAIN_ROT = 0.78
+"""Real rot is plain to the network. A fainter mark is left between rot and another blemish."""
 _LEAST_CONFIDENCE = 0.25
+_SMALL_PX, _SMALL_CORE = 800, 0.5
 
 
 @dataclass(frozen=True, slots=True)
 class MarkRule:
     """The thresholds and calibration that are saved with a model's weights."""
 
-    threshold: float = 0.4
+    threshold: float = 0.3
     """Pixels whose chance of being a defect is over this make up the marks."""
     confidence: tuple[float, float, float] = (1, 0, 0)
     """Weights of `evidence` in the log-odds that a mark is real."""
@@ -49,16 +52,22 @@ def find_marks(defect: Floats, chances: Floats, rule: MarkRule) -> tuple[Mark, .
         x, y, width, height, pixels = boxes[number]
         rows, columns = np.nonzero(numbered[y : y + height, x : x + width] == number)
         rows, columns = rows + y, columns + x
-        log_odds = evidence(float(defect[rows, columns].mean()), pixels) @ rule.confidence
+        inside = defect[rows, columns]
+        if pixels < _SMALL_PX:
+            # A large lesion fades out, but round a small mark the low chances are only blur.
+            core = inside > _SMALL_CORE * inside.max()
+            rows, columns, inside = rows[core], columns[core], inside[core]
+            pixels = len(inside)
+        log_odds = evidence(float(inside.mean()), pixels) @ rule.confidence
         confidence = float(1 / (1 + np.exp(-log_odds)))
         if pixels < 4 or confidence < _LEAST_CONFIDENCE:
             continue
         step = 1 + pixels // 500
         kinds = chances[-len(DEFECTS) :, rows[::step] // 2, columns[::step] // 2].sum(axis=1)
         kinds = (kinds.astype(float) + 1e-9) ** rule.kind_power
-        if pixels < _SPECK_PX:
-            kinds[DEFECTS.index(Label.OTHER_BLEMISH)] += kinds[DEFECTS.index(Label.ROT)]
-            kinds[DEFECTS.index(Label.ROT)] = 0
+        doubted = 1 if pixels < _SPECK_PX else 0.5 if inside.mean() < _PLAIN_ROT else 0
+        kinds[DEFECTS.index(Label.OTHER_BLEMISH)] += doubted * kinds[DEFECTS.index(Label.ROT)]
+        kinds[DEFECTS.index(Label.ROT)] *= 1 - doubted
         kinds /= kinds.sum()
         marks.append(Mark(_kind(kinds), (rows, columns), confidence, tuple(kinds.tolist())))
     return tuple(marks)

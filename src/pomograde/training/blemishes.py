@@ -25,13 +25,16 @@ class Skin:
     shading: Floats
     """How brightly each pixel is lit; about 1."""
 
-    def around(self, rng: Rng, reach_px: float) -> tuple["Skin", Floats, Floats]:
+    def around(
+        self, rng: Rng, reach_px: float, at_rim: bool = False
+    ) -> tuple["Skin", Floats, Floats]:
         """The part round a random place on the fruit, and its pixels' offsets from that place.
 
         The offsets are along the surface, so a shape drawn on them is foreshortened at the rim.
         """
         side = len(self.body)
         angle, rho = rng.uniform(0, 2 * np.pi), 0.92 * np.sqrt(rng.random())
+        rho = rng.uniform(0.85, 0.99) if at_rim else rho
         cos, sin = float(np.cos(angle)), float(np.sin(angle))
         x, y = (round(side / 2 + 0.44 * side * rho * v) for v in (cos, sin))
         reach = round(reach_px) + 2
@@ -58,9 +61,11 @@ class Skin:
         self.allowed[extent > 0.55] = labels
 
 
-def _blob(rng: Rng, skin: Skin, radius: float, rough: float) -> tuple[Skin, Floats]:
+def _blob(
+    rng: Rng, skin: Skin, radius: float, rough: float, at_rim: bool = False
+) -> tuple[Skin, Floats]:
     """A part of the skin, and each pixel's distance from a blob's middle in radii."""
-    part, u, v = skin.around(rng, radius * (1.35 + 2 * rough))
+    part, u, v = skin.around(rng, radius * (1.35 + 2 * rough), at_rim)
     stretch = rng.uniform(0.8, 1.25)
     wobble = noise(rng, u.shape, radius / 2.5) + 0.4 * noise(rng, u.shape, radius / 10)
     return part, np.hypot(u * stretch, v / stretch) / radius + rough * np.clip(wobble, -2, 2)
@@ -76,8 +81,9 @@ def _mottled(rng: Rng, colour: Floats, shape: tuple[int, ...], depth: float) -> 
 
 def rot(rng: Rng, skin: Skin) -> None:
     """A brown lesion, often ringed, with a dark middle or spores."""
-    radius = log_uniform(rng, 12, 90)
-    part, distance = _blob(rng, skin, radius, rng.uniform(0.02, 0.12))
+    at_rim = rng.random() < 0.45  # where it looks most like shade
+    radius = rng.uniform(35, 100) if at_rim else log_uniform(rng, 12, 90)
+    part, distance = _blob(rng, skin, radius, rng.uniform(0.02, 0.12), at_rim)
     alpha = _inside(distance, radius / rng.uniform(1, 5))
     colour = near(rng, (135, 80, 42), (165, 110, 60), (95, 55, 32), (60, 38, 28), (150, 85, 55))
     rings = rng.uniform(0, 0.1) * np.sin(distance * rng.uniform(6, 22))
@@ -220,6 +226,22 @@ def cavity_russet(rng: Rng, skin: Skin) -> None:
     skin.tint(factor, alpha)
     skin.cover(near(rng, (140, 110, 55)), alpha * 0.4)
     skin.allowed[(alpha > 0.15) & (skin.body > 0.5)] |= CAVITY
+
+
+def wrinkles(rng: Rng, skin: Skin) -> None:
+    """The creases of a long-stored apple. Rotten fruit has them too, but they are no rot."""
+    part, distance = _blob(rng, skin, rng.uniform(35, 110), 0.15)
+    shape, angle = distance.shape, rng.uniform(0, np.pi)
+    y, x = np.indices(shape, np.float32)
+    across = x * np.cos(angle) + y * np.sin(angle) + rng.uniform(1, 5) * noise(rng, shape, 10)
+    along = (y * np.cos(angle) - x * np.sin(angle)) / rng.uniform(2, 7)
+    field = np.ascontiguousarray(noise(rng, (256, 256), rng.uniform(0.8, 2)))
+    places = across.astype(np.float32), along.astype(np.float32)
+    ridges = cv2.remap(field, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    ridges = ridges * np.abs(ridges) * _inside(distance, 1.5) * part.body
+    part.picture[:] = times(part.picture, 1 + rng.uniform(0.015, 0.06) * ridges.clip(-4, 3))
+    sheen = _inside(distance * 2.5, 1.2) * part.body * (1 + 0.5 * ridges).clip(0, 2)
+    blend(part.picture, np.full(3, 255, np.float32), rng.uniform(0, 0.2) * sheen)
 
 
 def lenticels(rng: Rng, skin: Skin) -> None:

@@ -26,7 +26,7 @@ from pomograde.training.weights import load_pretrained, save_onnx
 # How often each source is drawn: as fruit, and as whole photos for the locator.
 RATES = {
     "lesions": (19, 14),
-    "lesions-series": (7, 12),
+    "lesions-series": (4, 12),
     "lesions-citrus": (1.5, 0),
     "orchard-rot": (6, 8),
     "line-fuji": (17, 5),
@@ -36,9 +36,9 @@ RATES = {
     "tabletop": (3, 9),
     "rig": (2.5, 3),
     "snapshots-good": (6, 12),
-    "snapshots-bad": (5, 9),
+    "snapshots-bad": (3, 9),
     "snapshots-pile": (1.5, 1.5),
-    "snapshots-heap": (3, 0),
+    "snapshots-heap": (4, 0),
     "trays": (1.2, 1),
     "rendered": (7, 8),
     "mandarins": (0.5, 0),
@@ -56,7 +56,7 @@ def main(
     labels: Annotated[Path, typer.Argument(help="The project's folder of model-made labels.")],
     out: Annotated[Path, typer.Argument(help="For models and checkpoints; a rerun resumes.")],
     locator_steps: int = 7600,
-    skin_steps: int = 11000,
+    skin_steps: int = 12800,
     leave_out: Annotated[list[str] | None, typer.Option(help="A source not to learn from.")] = None,
 ) -> None:
     """Train the locator and the skin network from ImageNet weights. 0 steps skips a network."""

@@ -19,12 +19,12 @@ from pomograde.training.scenes import paste
 
 _FRUIT_PX = CROP_PX / (1 + 2 * MARGIN)
 _DRAWN = [
-    (blemishes.rot, 0.2),
+    (blemishes.rot, 0.28),
     (blemishes.scab, 0.15),
     (blemishes.bruise, 0.1),
     (blemishes.russet, 0.1),
     (blemishes.broken_skin, 0.1),
-    (blemishes.small_marks, 0.28),
+    (blemishes.small_marks, 0.2),
     (blemishes.scald, 0.07),
 ]
 
@@ -98,6 +98,7 @@ def _paint(rng: Rng, library: Library, skin: Skin) -> bool:
         (blemishes.blush, 0.18),
         (blemishes.lenticels, 0.15),
         (blemishes.cavity_russet, 0.2),
+        (blemishes.wrinkles, 0.22),
     ):
         if rng.random() < chance:
             harmless(rng, skin)
