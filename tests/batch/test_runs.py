@@ -279,5 +279,8 @@ def test_the_summary_survives_a_log_that_is_not_unicode(out):
     with Store(out) as store:
         store.open_lot(LotInfo(source="line"), EU).put(Item("t", (graded(),)))
     command = ["regrade", str(out), "--out", str(out / "jabłka")]
-    result = CliRunner(charset="cp1252").invoke(app, command)
-    assert (result.exit_code, "jab\\u0142ka" in result.output) == (0, True)
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(
+        [sys.executable, "-m", "pomograde", *command], capture_output=True, env=environment
+    )
+    assert (done.returncode, b"jab\\u0142ka" in done.stdout) == (0, True)

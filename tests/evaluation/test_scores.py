@@ -37,7 +37,7 @@ def view(*marks, fruit=FRUIT):
     return View("", (100, 100), outline, Window(49.5, 49.5, 100), np.dstack([labels] * 3), labels)
 
 
-def folder(root, index, boxes=None, **masks):
+def folder(root, index, boxes=None, sound=False, **masks):
     (root / "images").mkdir()
     (root / "index.csv").write_text(index)
     for line in index.splitlines()[1:]:
@@ -48,7 +48,7 @@ def folder(root, index, boxes=None, **masks):
         (root / kind).mkdir()
         for name, mask in by_name.items():
             Image.fromarray(mask > 0).save(root / kind / f"{name}.png")
-    return read_labelled(root)
+    return read_labelled(root, sound)
 
 
 def scored(truths, *answers, by=None):
@@ -96,7 +96,7 @@ def test_each_photo_counts_once_and_a_missed_apple_counts_as_missed(tmp_path):
 
 
 def test_false_alarms_leave_out_skin_that_was_not_judged(tmp_path):
-    truths = folder(tmp_path, "image\n" + "\n".join(f"images/{n}.png" for n in "abcd"))
+    truths = folder(tmp_path, "image\n" + "\n".join(f"images/{n}.png" for n in "abcd"), sound=True)
     at_the_limit = view((Label.ROT, (20, 20, 28, 24)))
     over_it = view((Label.SCAB, (20, 20, 31, 23)), (Label.CAVITY, (50, 50, 70, 70)))
     declined = replace(view(), flags=frozenset({Flag.SKIN_COLOUR}))
@@ -145,7 +145,7 @@ def test_a_mask_of_another_size_is_an_error_and_no_score(tmp_path):
 
 
 def test_the_worst_photo_comes_first(tmp_path):
-    truths = folder(tmp_path, "image\nimages/a.png\nimages/b.png")
+    truths = folder(tmp_path, "image\nimages/a.png\nimages/b.png", sound=True)
 
     def method(photo):
         found = view((Label.ROT, (20, 20, 60, 60))) if "b" in photo.name else view()

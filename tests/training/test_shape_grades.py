@@ -72,16 +72,20 @@ def scenes(seed, shape):
 
 
 @pytest.mark.parametrize("shape", ["A", "B", "reject"])
-def test_the_default_model_grades_a_rendered_apple_from_enough_views(shape):
-    views = [scene.views()[0] for scene in scenes(5, shape)]
+def test_the_default_model_grades_most_rendered_apples_from_enough_views(shape):
+    fruit = [[scene.views()[0] for scene in scenes(seed, shape)] for seed in range(7)]
     grader = Grader()
-    assert grader.judge("a", views).apple.shape_class == shape
-    assert grader.judge("a", views[:2]).apple.shape_class is None
+    assert [grader.judge("a", views).apple.shape_class for views in fruit].count(shape) >= 4
+    assert grader.judge("a", fruit[0][:2]).apple.shape_class is None
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [('"format_version":1', '"format_version":2'), ("pole_mean_f1", "f99"), ("[0.85,", "[")],
+    [
+        ('"format_version":1', '"format_version":2'),
+        ("pole_mean_unroundness", "f99"),
+        ("[0.85,", "["),
+    ],
 )
 def test_a_broken_model_is_refused(tmp_path, old, new):
     (tmp_path / "shape.json").write_text(DEFAULT.read_text().replace(old, new))

@@ -17,7 +17,7 @@ TRAYS: list[list[tuple[str, str, list[Blemish]]]] = [
         ("red", "A", []),
         ("yellow", "A", [Blemish(Label.SCAB, 55, polar_deg=80, azimuth_deg=0)]),
         ("striped", "A", [Blemish(Label.ROT, 420, polar_deg=95, azimuth_deg=-20)]),
-        ("green", "A", [Blemish(Label.OTHER_BLEMISH, 55, polar_deg=100, azimuth_deg=20)]),
+        ("green", "A", [Blemish(Label.SCAB, 16, polar_deg=100, azimuth_deg=20)]),
     ],
     [
         ("striped", "A", []),
