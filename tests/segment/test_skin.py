@@ -84,9 +84,9 @@ def test_an_apple_behind_another_is_flagged_as_hidden(grader):
     assert [Flag.HIDDEN in view.flags for view in views] == [True, False]
 
 
-def marks_of(side, **kinds):
+def marks_of(side, plainness=0.9, **kinds):
     defect = np.zeros((192, 192), np.float32)
-    defect[50 : 50 + side, 50 : 50 + side] = 0.9
+    defect[50 : 50 + side, 50 : 50 + side] = plainness
     chances = np.zeros((len(Label), 96, 96), np.float32)
     for name, chance in kinds.items():
         chances[list(Label).index(Label[name])] = chance
@@ -98,6 +98,8 @@ def marks_of(side, **kinds):
     [
         (30, {"ROT": 0.9}, Label.ROT),
         (5, {"ROT": 0.9}, Label.OTHER_BLEMISH),
+        (30, {"BROKEN_SKIN": 0.9}, Label.BROKEN_SKIN),
+        (12, {"BROKEN_SKIN": 0.9}, Label.OTHER_BLEMISH),
         (5, {"SCAB": 0.9}, Label.SCAB),
         (30, {"ROT": 0.5, "BRUISE": 0.4}, Label.OTHER_BLEMISH),
         (30, {"SCAB": 0.3, "BRUISE": 0.3, "RUSSET": 0.3}, Label.OTHER_BLEMISH),
@@ -110,6 +112,12 @@ def test_a_speck_or_an_unclear_kind_is_another_blemish(side, kinds, expected):
     assert mark.confidence == pytest.approx(0.9)
     assert len(mark.kind_probabilities) == len(DEFECTS)
     assert sum(mark.kind_probabilities) == pytest.approx(1)
+
+
+def test_a_faint_mark_stays_between_rot_and_another_blemish():
+    [mark] = marks_of(30, plainness=0.7, ROT=0.7)
+    assert mark.kind == Label.OTHER_BLEMISH
+    assert mark.kind_probabilities[DEFECTS.index(Label.ROT)] == pytest.approx(0.5)
 
 
 def test_a_file_that_is_no_skin_model_is_refused(tmp_path):

@@ -14,8 +14,10 @@ _SURE_TO_REJECT = {Label.ROT: 0.6, Label.BROKEN_SKIN: 0.8}
 """These kinds reject a fruit outright. Broken skin needs more, since few photos taught it."""
 _SPECK_PX = 60
 """About 4 mm across. So small a mark cannot show that it is rot."""
-_PLAIN_ROT = 0.78
-"""Real rot is plain to the network. A fainter mark is left between rot and another blemish."""
+_WOUND_PX = 400
+"""About 10 mm across. A smaller wound looks like a healed scar, or the cut end of the stalk."""
+_PLAIN_ROT = 0.88
+"""Real rot has a core this plain. A fainter mark is left between rot and another blemish."""
 _LEAST_CONFIDENCE = 0.25
 _SMALL_PX, _SMALL_CORE = 800, 0.5
 
@@ -65,12 +67,25 @@ def find_marks(defect: Floats, chances: Floats, rule: MarkRule) -> tuple[Mark, .
         step = 1 + pixels // 500
         kinds = chances[-len(DEFECTS) :, rows[::step] // 2, columns[::step] // 2].sum(axis=1)
         kinds = (kinds.astype(float) + 1e-9) ** rule.kind_power
-        doubted = 1 if pixels < _SPECK_PX else 0.5 if inside.mean() < _PLAIN_ROT else 0
-        kinds[DEFECTS.index(Label.OTHER_BLEMISH)] += doubted * kinds[DEFECTS.index(Label.ROT)]
-        kinds[DEFECTS.index(Label.ROT)] *= 1 - doubted
+        _doubt_rejecting_kinds(kinds, inside)
         kinds /= kinds.sum()
         marks.append(Mark(_kind(kinds), (rows, columns), confidence, tuple(kinds.tolist())))
     return tuple(marks)
+
+
+def _doubt_rejecting_kinds(kinds: Floats, inside: Floats) -> None:
+    """Where the evidence for rot or broken skin is thin, move it to "other blemish", in place.
+
+    Moving half leaves the two as rivals, and the verdict then asks for a review.
+    """
+    plain = np.count_nonzero(inside > _PLAIN_ROT) > len(inside) / 4
+    shares = {
+        Label.ROT: 1 if len(inside) < _SPECK_PX else 0 if plain else 0.5,
+        Label.BROKEN_SKIN: 0.5 if len(inside) < _WOUND_PX else 0,
+    }
+    for kind, share in shares.items():
+        kinds[DEFECTS.index(Label.OTHER_BLEMISH)] += share * kinds[DEFECTS.index(kind)]
+        kinds[DEFECTS.index(kind)] *= 1 - share
 
 
 def _kind(chances: Floats) -> Label:
