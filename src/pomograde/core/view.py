@@ -33,6 +33,9 @@ class PoseKind(StrEnum):
     OBLIQUE = "oblique"
 
 
+POLES = (PoseKind.STEM, PoseKind.CALYX)
+
+
 @dataclass(frozen=True, slots=True)
 class Pose:
     """The direction of the fruit's axis."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from pomograde.core.apple import ShapeFeatures
 from pomograde.core.arrays import Floats
-from pomograde.core.view import Outline, Pose, PoseKind
+from pomograde.core.view import POLES, Outline, Pose
 from pomograde.measure.fourier import fourier_descriptors, harmonic_magnitudes, mirror_asymmetry
 from pomograde.measure.moments import region_features
 
@@ -16,7 +16,7 @@ def upright(points_xy: Floats, pose: Pose | None) -> Floats:
 
     A view of a pole has no top, and without a pose the picture is taken to be upright.
     """
-    if pose is None or pose.kind in (PoseKind.STEM, PoseKind.CALYX):
+    if pose is None or pose.kind in POLES:
         return points_xy
     x, y, _ = pose.axis_xyz
     return points_xy @ (np.array([[-y, -x], [x, -y]]) / math.hypot(x, y))

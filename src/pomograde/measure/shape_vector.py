@@ -11,19 +11,11 @@ import numpy as np
 
 from pomograde.core.apple import ShapeFeatures, ViewMeasures
 from pomograde.core.arrays import Floats
-from pomograde.core.view import Flag, PoseKind
+from pomograde.core.view import POLES, Flag, PoseKind
 from pomograde.measure.fourier import HARMONICS
+from pomograde.measure.moments import RegionFeatures
 
-REGION = (
-    "circularity",
-    "rectangularity",
-    "length_to_diameter",
-    "eccentricity",
-    "eta30",
-    "eta03",
-    "phi1",
-    "phi2",
-)
+REGION = RegionFeatures._fields
 FEATURES = (*REGION, "asymmetry", "unroundness", *(f"f{n}" for n in range(1, HARMONICS + 1)))
 """Unroundness is the length of the vector of all harmonics."""
 _STATISTICS: dict[str, Callable[..., Floats]] = {
@@ -54,7 +46,7 @@ class Silhouettes:
         """The views that show the fruit's whole outline."""
         whole = [view for view in views if _SPOILED.isdisjoint(view.flags)]
         return cls(
-            [view.shape for view in whole if view.pose in (PoseKind.STEM, PoseKind.CALYX)],
+            [view.shape for view in whole if view.pose in POLES],
             [view.shape for view in whole if view.pose == PoseKind.CHEEK],
             [view.shape for view in whole],
         )

@@ -9,14 +9,13 @@ import cv2
 import numpy as np
 
 from pomograde.core.arrays import Floats
-from pomograde.core.view import Flag, Pose, PoseKind, View
+from pomograde.core.view import POLES, Flag, Pose, PoseKind, View
 
 DENSITY_G_PER_ML = 0.79
 """The mean of nine apples whose weight and volume were both measured."""
 TYPICAL_FLATNESS = 0.92
 """Area of a cheek's outline over that of the circle of its width, where no cheek is seen."""
 
-_POLES = (PoseKind.STEM, PoseKind.CALYX)
 _FALSE_OUTLINE = frozenset({Flag.CLIPPED, Flag.HIDDEN})
 _ANGLES = np.linspace(0, pi, 48, endpoint=False)
 _CALIPERS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
@@ -72,7 +71,7 @@ def equatorial_diameter(widths: Sequence[float], poses: Sequence[Pose | None]) -
     median is taken, because the greatest width of a cheek may be its diagonal.
     """
     ordered = sorted(width for width, pose in zip(widths, poses, strict=True) if pose)
-    if any(pose and pose.kind in _POLES for pose in poses):
+    if any(pose and pose.kind in POLES for pose in poses):
         return fmean(ordered[len(ordered) // 3 :])
     if ordered:
         # Among many views the very widest is the one with the worst outline.
@@ -140,7 +139,7 @@ def _silhouette(view: View, in_mm: bool) -> _Silhouette:
 
 def _mean_width(silhouette: _Silhouette) -> float:
     """The view's estimate of the mean, rather than the greatest, diameter of the equator."""
-    if silhouette.pose and silhouette.pose.kind in _POLES:
+    if silhouette.pose and silhouette.pose.kind in POLES:
         return 2 * sqrt(silhouette.area / pi)
     return silhouette.width
 
@@ -151,7 +150,7 @@ def _proportions(silhouettes: Sequence[_Silhouette]) -> tuple[float, float]:
     for s in silhouettes:
         z = abs(s.pose.axis_xyz[2]) if s.pose else 0.0
         filled = s.area / (pi / 4 * s.width**2)
-        if s.pose and s.pose.kind in _POLES:
+        if s.pose and s.pose.kind in POLES:
             poles.append(sqrt(filled))
         elif z < 0.6:
             # A spheroid of flatness f, tilted by z, fills sqrt(z² + f² (1 - z²)) of its circle.

@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from pomograde.core.apple import LIKELY
 from pomograde.core.arrays import Bytes, Floats
 from pomograde.core.labels import FIRST_DEFECT, Label
 from pomograde.core.photo import Photo, Window
@@ -77,7 +78,7 @@ class SkinMapper:
         labels[((covered > 0.5) | glare) & body.view(bool)] = Label.COVERED
         labels[cavity > 0.5] = Label.CAVITY
         for mark in marks:
-            if mark.confidence >= 0.5:
+            if mark.confidence >= LIKELY:
                 labels[mark.pixels_yx] = mark.kind
         flags = frozenset({Flag.DOUBTFUL} if whole[9] < _DOUBTFUL else ())
         return View(
