@@ -17,6 +17,8 @@ from pomograde.core.photo import Photo, Window
 CUTOUT_PX = 288
 CUTOUT_MARGIN = 0.2
 CUTOUT_FRUIT_PX = CUTOUT_PX / (1 + 2 * CUTOUT_MARGIN)
+MAGENTA_SOURCE = "measured"
+"""The set that was taken under coloured light."""
 
 
 def bits(*labels: Label) -> int:

@@ -1,7 +1,8 @@
 """The training loop that both networks use."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -43,10 +44,8 @@ def fit(
         saved = torch.load(checkpoint, weights_only=True)
         network.load_state_dict(saved["network"])
         optimiser.state = saved["optimiser"]
-    for step in range(optimiser.state["step"], steps):
-        rng = np.random.default_rng([seed, step])
-        examples = [sample(rng) for _ in range(batch)]
-        rgb, *targets = (torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True))
+    to_do = range(optimiser.state["step"], steps)
+    for step, (rgb, *targets) in zip(to_do, _batches(sample, batch, seed, to_do), strict=False):
         terms = loss(*network(rgb), *targets)
         torch.stack(list(terms.values())).sum().backward()
         warm_up, cool_down = (step + 1) / min(100, steps / 5), (steps - step) / (0.8 * steps)
@@ -56,3 +55,18 @@ def fit(
             torch.save({"network": network.state_dict(), "optimiser": optimiser.state}, state)
             write_whole(checkpoint, state.getvalue())
         report(step + 1, {name: term.item() for name, term in terms.items()})
+
+
+def _batches(sample: Sampler, size: int, seed: int, steps: range) -> Iterator[list[Tensor]]:
+    """Each step's examples. The next batch is made while the network learns from this one."""
+
+    def batch(step: int) -> list[Tensor]:
+        rng = np.random.default_rng([seed, step])
+        examples = [sample(rng) for _ in range(size)]
+        return [torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True)]
+
+    with ThreadPoolExecutor(1) as maker:
+        coming = maker.submit(batch, steps.start)
+        for step in steps:
+            ready, coming = coming, maker.submit(batch, step + 1)
+            yield ready.result()

@@ -8,8 +8,16 @@ import numpy as np
 
 from pomograde.core.arrays import Bytes, Floats, Ints
 from pomograde.core.labels import DEFECTS
-from pomograde.training.blemishes import Skin
-from pomograde.training.examples import ANY_DEFECT, CAVITY, SOUND, Cutout, bits, disc
+from pomograde.training.canvas import Skin
+from pomograde.training.examples import (
+    ANY_DEFECT,
+    CAVITY,
+    MAGENTA_SOURCE,
+    SOUND,
+    Cutout,
+    bits,
+    disc,
+)
 from pomograde.training.noise import Rng, blend, log_uniform, times
 
 
@@ -64,7 +72,7 @@ def lay_graft(rng: Rng, skin: Skin, graft: Graft) -> None:
     here = np.average(part.picture.reshape(-1, 3), axis=0, weights=alpha.ravel())
     ratio = (here + 15) / (graft.surround_rgb + 15)
     # A lesion keeps most of its colour; a cavity, or one seen under coloured light, adapts.
-    adapts = graft.labels == CAVITY or graft.source == "measured"
+    adapts = graft.labels == CAVITY or graft.source == MAGENTA_SOURCE
     share = rng.uniform(0.75, 1) if adapts else rng.uniform(0, 0.4)
     gain = ratio**share * (here.max() / graft.surround_rgb.max()) ** (0.7 * (1 - share))
     light = part.shading / np.average(part.shading, weights=alpha)

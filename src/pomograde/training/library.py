@@ -8,7 +8,16 @@ import cv2
 import numpy as np
 
 from pomograde.core.arrays import Bytes
-from pomograde.training.examples import CAVITY, Cutout, LabelledPhoto, cutouts, fill
+from pomograde.training.examples import (
+    ANY_DEFECT,
+    CAVITY,
+    MAGENTA_SOURCE,
+    SOUND,
+    Cutout,
+    LabelledPhoto,
+    cutouts,
+    fill,
+)
 from pomograde.training.grafts import Graft, grafts
 from pomograde.training.noise import Rng
 
@@ -46,11 +55,18 @@ class Library:
         patches = [graft for cutout in fruit for graft in grafts(cutout)]
         self.fruit = Pool(fruit, rates)
         self.whole_apples = Pool((f for f in fruit if f.whole and f.is_apple), rates)
+        self.sound_apples = Pool(filter(_shows_true_colours, fruit), rates)
         self.lesions = Pool((g for g in patches if g.labels != CAVITY), rates)
         self.cavities = Pool((g for g in patches if g.labels == CAVITY), rates)
         self.not_apples = Pool(fruit, _UNLIKE_APPLES)
         rng = np.random.default_rng(0)
         self.backdrops = [patch for photo in photos for patch in _backdrops(rng, photo)]
+
+
+def _shows_true_colours(fruit: Cutout) -> bool:
+    """Whether it is a whole, nearly flawless apple in ordinary light."""
+    sound, flawed = np.sum(fruit.allowed == SOUND), np.count_nonzero(fruit.allowed & ANY_DEFECT)
+    return bool(fruit.whole and fruit.source != MAGENTA_SOURCE and flawed < 0.05 * sound)
 
 
 def _backdrops(rng: Rng, photo: LabelledPhoto) -> list[Bytes]:

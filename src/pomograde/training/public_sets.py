@@ -122,6 +122,8 @@ def _source(name: str, image: str, row: dict[str, str]) -> str:
         return f"{name}-{row['label']}"
     if name == "lesions" and row["scene"] == "citrus":
         return "lesions-citrus"
+    if name == "lesions" and row["kind"] == "scab":
+        return "lesions-scab"
     if name == "lesions" and Path(image).name.startswith("RA"):
         return "lesions-series"
     return name

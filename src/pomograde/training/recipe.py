@@ -25,11 +25,12 @@ from pomograde.training.weights import load_pretrained, save_onnx
 
 # How often each source is drawn: as fruit, and as whole photos for the locator.
 RATES = {
-    "lesions": (19, 14),
+    "lesions": (18, 12),
+    "lesions-scab": (4.5, 2),
     "lesions-series": (4, 12),
     "lesions-citrus": (1.5, 0),
     "orchard-rot": (6, 8),
-    "line-fuji": (17, 5),
+    "line-fuji": (18, 5),
     "measured": (9, 6),
     "turntable": (12, 9),
     "studio": (5, 6),

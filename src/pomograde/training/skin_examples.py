@@ -7,14 +7,22 @@ import numpy as np
 
 from pomograde.core.arrays import Floats, Ints
 from pomograde.segment.skin import CROP_PX, MARGIN, skin_input
-from pomograde.training import blemishes
+from pomograde.training import blemishes, lookalikes
 from pomograde.training.backdrops import backdrop, lay_fingers, lay_round
-from pomograde.training.blemishes import Skin
 from pomograde.training.camera import photograph
-from pomograde.training.examples import BACKGROUND, CUTOUT_FRUIT_PX, CUTOUT_PX, SOUND, Cutout
+from pomograde.training.canvas import Skin
+from pomograde.training.examples import (
+    BACKGROUND,
+    CUTOUT_FRUIT_PX,
+    CUTOUT_PX,
+    MAGENTA_SOURCE,
+    SOUND,
+    Cutout,
+)
 from pomograde.training.grafts import lay_graft
 from pomograde.training.library import Library
 from pomograde.training.noise import Rng, blend, times
+from pomograde.training.recolour import recolour
 from pomograde.training.scenes import paste
 
 _FRUIT_PX = CROP_PX / (1 + 2 * MARGIN)
@@ -26,6 +34,18 @@ _DRAWN = [
     (blemishes.broken_skin, 0.1),
     (blemishes.small_marks, 0.2),
     (blemishes.scald, 0.07),
+]
+_IN_SKIN = [
+    (lookalikes.blush, 0.25),
+    (lookalikes.lenticels, 0.15),
+    (lookalikes.cavity_russet, 0.2),
+    (lookalikes.wrinkles, 0.22),
+]
+_ON_TOP = [
+    (lookalikes.sticker, 0.04),
+    (lookalikes.drops, 0.04),
+    (lookalikes.rim_light, 0.2),
+    (lookalikes.stalk, 0.12),
 ]
 
 
@@ -40,20 +60,26 @@ def skin_example(library: Library, rng: Rng) -> Sequence[Floats]:
     allowed = _warp(fruit.allowed, to_crop, cv2.INTER_NEAREST, BACKGROUND)
     boxes = _warp(fruit.boxes, to_crop, cv2.INTER_NEAREST)
     axis = np.append(turn @ fruit.axis_xyz[:2], fruit.axis_xyz[2])
-    if fruit.source == "measured" and rng.random() < 0.4:
-        # Without its magenta cast this set shows the same lesions on ordinary skin.
-        picture *= np.array([1, rng.uniform(1, 1.15), rng.uniform(0.35, 0.7)], np.float32)
     if fruit.source == "line-fuji":
         picture *= rng.uniform(1, 1.9)
+    if fruit.source == MAGENTA_SOURCE:
+        if rng.random() < 0.4:  # without the cast, it shows the same lesions on ordinary skin
+            picture *= np.array([1, rng.uniform(1, 1.15), rng.uniform(0.35, 0.7)], np.float32)
+    elif fruit.is_apple and library.sound_apples and rng.random() < 0.25 + 0.2 * boxes.any():
+        donor, to_donor = library.sound_apples.draw(rng), _placement(rng)[1]
+        donor_rgb = _warp(donor.rgb, to_donor, cv2.INTER_LINEAR).astype(np.float32)
+        donor_allowed = _warp(donor.allowed, to_donor, cv2.INTER_NEAREST)
+        recolour(rng, picture, allowed, boxes, donor_rgb, donor_allowed)
     before = allowed.copy()
-    if fruit.is_apple and not _paint(
-        rng, library, Skin(picture, body, allowed, _shading(picture, body))
-    ):
+    skin = Skin(picture, body, allowed, _shading(picture, body))
+    if fruit.is_apple and not _paint(rng, library, skin):
         axis[:] = np.nan
     picture = _surround(rng, library, fruit, picture, body, allowed)
     boxes[allowed != before] = 0
     rgb = skin_input(photograph(rng, picture, 1.3 if boxes.any() else 2.4))
-    targets = allowed[::2, ::2].astype(np.int32), boxes[::2, ::2]
+    # An output pixel lies between the crop's pixels; always taking the first would shift the masks.
+    half = (slice(rng.integers(2), None, 2),) * 2
+    targets = allowed[half].astype(np.int32), boxes[half]
     return rgb, *targets, axis.astype(np.float32), np.array(fruit.is_apple, np.float32)
 
 
@@ -94,14 +120,9 @@ def _shading(picture: Floats, body: Floats) -> Floats:
 def _paint(rng: Rng, library: Library, skin: Skin) -> bool:
     """Add defects and harmless marks. False if a false cavity has made the axis meaningless."""
     mostly_sound = np.count_nonzero(skin.allowed == SOUND) > 0.75 * skin.body.sum()
-    for harmless, chance in (
-        (blemishes.blush, 0.18),
-        (blemishes.lenticels, 0.15),
-        (blemishes.cavity_russet, 0.2),
-        (blemishes.wrinkles, 0.22),
-    ):
+    for in_skin, chance in _IN_SKIN:
         if rng.random() < chance:
-            harmless(rng, skin)
+            in_skin(rng, skin)
     grafted_cavity = bool(library.cavities) and rng.random() < 0.07
     if grafted_cavity:
         lay_graft(rng, skin, library.cavities.draw(rng))
@@ -110,10 +131,11 @@ def _paint(rng: Rng, library: Library, skin: Skin) -> bool:
             lay_graft(rng, skin, library.lesions.draw(rng))
         while rng.random() < 0.26:
             _DRAWN[rng.choice(len(_DRAWN), p=[p for _, p in _DRAWN])][0](rng, skin)
-    if rng.random() < 0.04:
-        blemishes.sticker(rng, skin)
+    for on_top, chance in _ON_TOP:
+        if rng.random() < chance:
+            on_top(rng, skin)
     while rng.random() < 0.2:
-        blemishes.glare(rng, skin)
+        lookalikes.glare(rng, skin)
     return not grafted_cavity
 
 
