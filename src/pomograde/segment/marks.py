@@ -1,13 +1,15 @@
 """From the network's chances for each pixel to defects with a kind and a confidence."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from pomograde.core.arrays import Floats
+from pomograde.core.arrays import Bytes, Floats, Ints
 from pomograde.core.labels import DEFECTS, Label
 from pomograde.core.view import Mark
+from pomograde.segment.edges import REACH_PX, follow_colour
 
 _SURE_KIND = 0.5
 _SURE_TO_REJECT = {Label.ROT: 0.6, Label.BROKEN_SKIN: 0.8}
@@ -19,7 +21,9 @@ _WOUND_PX = 400
 _PLAIN_ROT = 0.88
 """Real rot has a core this plain. A fainter mark is left between rot and another blemish."""
 _LEAST_CONFIDENCE = 0.25
-_SMALL_PX, _SMALL_CORE = 800, 0.5
+_LEAST_PX = 4
+_EDGE_CHANCE, _EDGE_SHARE = 0.45, 0.55
+"""A mark ends where its chance falls to this, or, for a faint one, to this share of its peak."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +31,7 @@ class MarkRule:
     """The thresholds and calibration that are saved with a model's weights."""
 
     threshold: float = 0.3
-    """Pixels whose chance of being a defect is over this make up the marks."""
+    """Pixels whose chance of being a defect is over this may belong to a mark."""
     confidence: tuple[float, float, float] = (1, 0, 0)
     """Weights of `evidence` in the log-odds that a mark is real."""
     kind_power: float = 1
@@ -43,26 +47,15 @@ def evidence(mean_chance: float, pixels: int) -> Floats:
     return np.array([np.log(chance / (1 - chance)), np.log(min(pixels / 80, 1)), 1])
 
 
-def find_marks(defect: Floats, chances: Floats, rule: MarkRule) -> tuple[Mark, ...]:
+def find_marks(defect: Floats, chances: Floats, rgb: Bytes, rule: MarkRule) -> tuple[Mark, ...]:
     """Group the likely pixels of `defect` (n, n). `chances` is (labels, n / 2, n / 2)."""
-    likely = (defect > rule.threshold).view(np.uint8)
-    if not cv2.countNonZero(likely):
-        return ()
-    count, numbered, boxes, _ = cv2.connectedComponentsWithStats(likely)
     marks = []
-    for number in range(1, count):
-        x, y, width, height, pixels = boxes[number]
-        rows, columns = np.nonzero(numbered[y : y + height, x : x + width] == number)
-        rows, columns = rows + y, columns + x
+    for rows, columns in _extents(defect, rgb, rule.threshold):
         inside = defect[rows, columns]
-        if pixels < _SMALL_PX:
-            # A large lesion fades out, but round a small mark the low chances are only blur.
-            core = inside > _SMALL_CORE * inside.max()
-            rows, columns, inside = rows[core], columns[core], inside[core]
-            pixels = len(inside)
+        pixels = len(inside)
         log_odds = evidence(float(inside.mean()), pixels) @ rule.confidence
         confidence = float(1 / (1 + np.exp(-log_odds)))
-        if pixels < 4 or confidence < _LEAST_CONFIDENCE:
+        if confidence < _LEAST_CONFIDENCE:
             continue
         step = 1 + pixels // 500
         kinds = chances[-len(DEFECTS) :, rows[::step] // 2, columns[::step] // 2].sum(axis=1)
@@ -71,6 +64,20 @@ def find_marks(defect: Floats, chances: Floats, rule: MarkRule) -> tuple[Mark, .
         kinds /= kinds.sum()
         marks.append(Mark(_kind(kinds), (rows, columns), confidence, tuple(kinds.tolist())))
     return tuple(marks)
+
+
+def _extents(defect: Floats, rgb: Bytes, threshold: float) -> Iterator[tuple[Ints, Ints]]:
+    """The rows and columns of each likely patch, trimmed to the edge that the picture shows."""
+    likely = (defect > threshold).view(np.uint8)
+    for contour in cv2.findContours(likely, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        x, y, width, height = cv2.boundingRect(contour)
+        left, top = max(x - REACH_PX, 0), max(y - REACH_PX, 0)
+        box = np.s_[top : y + height + REACH_PX, left : x + width + REACH_PX]
+        patch = cv2.fillPoly(np.zeros_like(likely[box]), [contour], (1,), offset=(-left, -top))
+        sharp = follow_colour(defect[box], rgb[box]) * (patch & likely[box])
+        rows, columns = np.nonzero(sharp > min(_EDGE_CHANCE, _EDGE_SHARE * sharp.max()))
+        if len(rows) >= _LEAST_PX:
+            yield rows + top, columns + left
 
 
 def _doubt_rejecting_kinds(kinds: Floats, inside: Floats) -> None:

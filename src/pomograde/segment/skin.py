@@ -70,9 +70,8 @@ class SkinMapper:
         groups[3] /= groups[0] + 1e-3
         cavity, covered, defect = (cv2.resize(group, (CROP_PX, CROP_PX)) for group in groups[1:])
         body = window.fill(outline.points_xy, CROP_PX)
-        marks = find_marks(
-            defect * body, orientation.undo(chances.reshape(logits.shape)), self.rule
-        )
+        chances = orientation.undo(chances.reshape(logits.shape))
+        marks = find_marks(defect * body, chances, rgb, self.rule)
         labels = body.copy()
         glare = cv2.inRange(rgb, (_GLARE_LEVEL,) * 3, (255,) * 3) > 0
         labels[((covered > 0.5) | glare) & body.view(bool)] = Label.COVERED
