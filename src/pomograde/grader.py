@@ -19,7 +19,7 @@ from pomograde.imaging.scene import calibrate_photo
 from pomograde.measure.apple import measure_apple
 from pomograde.measure.trays import match_trays
 from pomograde.segment.locator import Locator
-from pomograde.segment.quality import quality_flags
+from pomograde.segment.quality import photo_flags
 from pomograde.segment.shem_view import shem_view
 from pomograde.segment.skin import SkinMapper
 
@@ -32,7 +32,7 @@ class Settings:
 
     method: str = "network"
     variety: str | None = None
-    standard: str | Path = "eu"
+    standard: Standard | str | Path = "eu"
     profile: Profile | str | Path | None = None
     mm_per_px: float | None = None
     model: str | Path | None = None
@@ -97,17 +97,18 @@ class Grader:
         fruit = outlines if search else ()
         scene = calibrate_photo(photo, fruit, self.profile, self.settings.mm_per_px)
         segment = self.skin or shem_view
+        views = [view for outline in outlines if (view := segment(scene.photo, outline))]
         return [
             replace(
                 view,
-                flags=view.flags | quality_flags(view),
+                flags=view.flags | flags,
                 to_mm=scene.to_mm(view.outline, view.pose),
                 focal_px=scene.focal_px,
                 scale_source=scene.scale_source,
                 delta_e=scene.delta_e,
+                mat_turn_rad=scene.mat_turn_rad,
             )
-            for outline in outlines
-            if (view := segment(scene.photo, outline))
+            for view, flags in zip(views, photo_flags(views), strict=True)
         ]
 
     def judge(self, name: str, views: Sequence[View]) -> Graded:
@@ -127,6 +128,8 @@ class Grader:
     def grade(self, photos: Photo | Sequence[Photo], name: str | None = None) -> list[Graded]:
         """Grade the apples of one photo, or of several photos of the same fruit or tray."""
         photos = [photos] if isinstance(photos, Photo) else photos
+        if not all(isinstance(photo, Photo) for photo in photos):
+            raise PomogradeError("Grader.grade takes photos from read_photo or Photo.from_array")
         views_per_photo = [views for photo in photos if (views := self.views(photo))]
         if not views_per_photo:
             raise PhotoError("no apple found")

@@ -77,6 +77,27 @@ def test_a_bad_photo_is_flagged_and_gets_review(grader, flag, spoil):
     assert graded.verdict.grade == "review"
 
 
+@pytest.mark.parametrize(("blurred", "flagged"), [(1, 1), (2, 3)])
+def test_all_fruit_count_as_blurred_where_most_are(grader, blurred, flagged):
+    sharp = scene_of().rgb
+    tiles = [cv2.GaussianBlur(sharp, (0, 0), 5)] * blurred + [sharp] * (3 - blurred)
+    views = grader.views(Photo.from_array(np.hstack(tiles)))
+    assert [Flag.BLURRED in view.flags for view in views] == [n < flagged for n in range(3)]
+
+
+@pytest.mark.parametrize(
+    "frame", [np.zeros((9, 9), np.uint8), np.zeros((9, 9, 4), np.uint8), np.zeros((9, 9, 3))]
+)
+def test_an_array_of_another_kind_is_refused(frame):
+    with pytest.raises(PomogradeError, match="uint8, not"):
+        Photo.from_array(frame)
+
+
+def test_a_path_in_place_of_a_photo_is_refused(grader):
+    with pytest.raises(PomogradeError, match="read_photo"):
+        grader.grade("apple.jpg")
+
+
 def test_an_apple_behind_another_is_flagged_as_hidden(grader):
     back, front = scene_of(), scene_of(colour="red", at_mm=(45, 0))
     rgb = np.where(front.instances[..., None] > 0, front.rgb, back.rgb)
@@ -90,7 +111,8 @@ def marks_of(side, plainness=0.9, **kinds):
     chances = np.zeros((len(Label), 96, 96), np.float32)
     for name, chance in kinds.items():
         chances[list(Label).index(Label[name])] = chance
-    return find_marks(defect, chances, MarkRule())
+    rgb = np.where(defect[..., None] > 0, (90, 50, 30), (200, 190, 70)).astype(np.uint8)
+    return find_marks(defect, chances, rgb, MarkRule())
 
 
 @pytest.mark.parametrize(
@@ -112,6 +134,16 @@ def test_a_speck_or_an_unclear_kind_is_another_blemish(side, kinds, expected):
     assert mark.confidence == pytest.approx(0.9)
     assert len(mark.kind_probabilities) == len(DEFECTS)
     assert sum(mark.kind_probabilities) == pytest.approx(1)
+
+
+def test_a_blurred_mark_is_trimmed_to_the_edge_in_the_picture():
+    spot = cv2.circle(np.zeros((192, 192), np.float32), (90, 70), 9, 1, cv2.FILLED)
+    rgb = np.where(spot[..., None] > 0, (90, 50, 30), (200, 190, 70)).astype(np.uint8)
+    defect = np.minimum(1.3 * cv2.GaussianBlur(spot, (0, 0), 2.5), 1)
+    [mark] = find_marks(defect, np.ones((len(Label), 96, 96), np.float32), rgb, MarkRule())
+    assert (defect > 0.45).sum() > 1.15 * spot.sum()
+    assert spot[mark.pixels_yx].sum() == spot.sum()
+    assert len(mark.pixels_yx[0]) < 1.05 * spot.sum()
 
 
 def test_a_faint_mark_stays_between_rot_and_another_blemish():

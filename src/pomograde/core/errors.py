@@ -19,6 +19,5 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise PomogradeError(
-            f"this needs the package {error.name}. In the folder of pomograde's source, "
-            f'run: pip install ".[{extra}]"'
+            f'this needs the package {error.name}. Run: pip install "pomograde[{extra}]"'
         ) from error

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from pomograde.core.arrays import Bytes, Floats
+from pomograde.core.errors import PhotoError
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,8 @@ class Photo:
     @classmethod
     def from_array(cls, rgb: Bytes, name: str = "") -> "Photo":
         """Wrap a camera frame: (height, width, 3), uint8, sRGB."""
+        if rgb.dtype != np.uint8 or rgb.shape[2:] != (3,) or not rgb.size:
+            raise PhotoError(f"a frame is (height, width, 3) uint8, not {rgb.shape} {rgb.dtype}")
         return cls(rgb, (rgb.shape[1], rgb.shape[0]), name)
 
     @property

@@ -112,3 +112,5 @@ class View:
     """``mm-per-px``, ``profile`` or ``mat``."""
     delta_e: float | None = None
     """The colour error that remains after correction by a colour card."""
+    mat_turn_rad: float | None = None
+    """How the mat lies in the photo, clockwise; None without one."""

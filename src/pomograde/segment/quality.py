@@ -1,5 +1,7 @@
 """Faults of a picture that can hide defects or falsify a measurement."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -19,14 +21,23 @@ _MAX_COVERED = 0.2
 _ACROSS_EDGE = np.linspace(0.87, 1.13, 21)[:, None, None]
 
 
+def photo_flags(views: Sequence[View]) -> list[frozenset[Flag]]:
+    """The flags of each view of one photo. Where most fruit are blurred, the photo is."""
+    flags = [quality_flags(view) for view in views]
+    if 2 * sum(Flag.BLURRED in own for own in flags) > len(flags):
+        return [own | {Flag.BLURRED} for own in flags]
+    return flags
+
+
 def quality_flags(view: View) -> frozenset[Flag]:
     """What is wrong with this view as a picture."""
-    skin = view.rgb[::4, ::4][view.labels[::4, ::4] != Label.BACKGROUND]
+    labels = view.labels[::4, ::4].ravel()
+    skin = view.rgb[::4, ::4].reshape(-1, 3).compress(labels, axis=0)
     red, green, blue = skin.T
     points = view.outline.points_xy.astype(np.float32)
     hull_area = cv2.contourArea(cv2.convexHull(points))
     diameter_px = view.outline.diameter_px
-    covered = np.count_nonzero(view.labels[::4, ::4] == Label.COVERED)
+    covered = np.count_nonzero(labels == Label.COVERED.value)
     lit = np.count_nonzero(np.maximum(red, green) > _MIN_BRIGHTNESS)
     washed_out = np.count_nonzero(np.minimum(np.minimum(red, green), blue) > 240)
     faults = {
