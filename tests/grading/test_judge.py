@@ -60,6 +60,26 @@ def test_without_a_scale_the_lower_class_stands():
     assert "size" in verdict.not_assessed
 
 
+@pytest.mark.parametrize(
+    ("defect", "reason"),
+    [
+        # 10 x (55 / 76.2)², and 8 x 55 / 76.2.
+        (mark("scab", 10, scaled=False), "scab 5.21 cm² even if the apple is only 55 mm, over 1"),
+        (mark("other blemish", 0.05, cm=8, scaled=False), "5.8 cm even if the apple is only 55 mm"),
+    ],
+)
+def test_a_fault_that_holds_at_any_size_says_so(defect, reason):
+    [given_reason] = judge(apple(defect, diameter_mm=None), EU).reasons
+    assert reason in given_reason
+
+
+@pytest.mark.parametrize("diameter_mm", [3.0, 7.6, 762.0])
+def test_a_scale_in_the_wrong_unit_gives_no_class(diameter_mm):
+    verdict = judge(apple(diameter_mm=diameter_mm), EU)
+    assert verdict.grade == "review"
+    assert "check the scale" in verdict.reasons[0]
+
+
 APPROXIMATE = (view(scale_source="mat-approximate"),)
 
 
@@ -78,6 +98,10 @@ APPROXIMATE = (view(scale_source="mat-approximate"),)
         (apple(diameter_mm=None, weight_g=150), EU, "extra", False),
         (apple(diameter_mm=None, weight_g=85), EU, "reject", True),
         (apple(diameter_mm=45, surface_seen=0.3), EU, "reject", False),
+        (apple(diameter_mm=58, surface_seen=0.3), EU, "reject", True),
+        (apple(diameter_mm=58, weight_g=80, surface_seen=0.3), EU, "reject", True),
+        (apple(mark("rot", 1), diameter_mm=58, surface_seen=0.3), EU, "reject", False),
+        (apple(diameter_mm=58), EU, "reject", False),
         (apple(diameter_mm=70, views=APPROXIMATE), EU, "extra", False),
         (apple(diameter_mm=61, views=APPROXIMATE), EU, "extra", True),
         (apple(diameter_mm=59, views=APPROXIMATE), EU, "reject", True),

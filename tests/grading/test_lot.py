@@ -123,13 +123,35 @@ def test_intervals_in_a_lot_of_known_size(sample, share, unseen):
 
 
 def test_a_clean_sample_says_how_many_more_and_then_passes():
-    first = lot(100, "I")
-    # 0.99 ** 368 is the first power under 0.025.
-    assert (first.verdict.outcome, first.verdict.more) == ("more", 268)
-    assert "about 268 more fruit" in first.headline
-    assert lot(367, "I").verdict.outcome == "more"
-    assert lot(368, "I").headline == "The lot passes as Class I."
-    assert lot(100, "I", size=150).verdict.more <= 50
+    first = lot(6)
+    assert (first.verdict.outcome, first.verdict.more) == ("more", 94)
+    assert "about 94 more fruit" in first.headline
+    assert lot(99, "I").verdict.outcome == "more"
+    passed = lot(100, "I")
+    assert passed.headline == "The lot passes as Class I."
+    # 1 - 0.025 ** (1 / 100)
+    assert "keeping the 1% allowed, though the lot may hold up to 3.6%" in passed.notes[0]
+    assert not any("may hold" in note for note in lot(368, "I").notes)
+    assert lot(10, "I", size=50).verdict.more <= 40
+
+
+@pytest.mark.parametrize("kind", ["scabby", "blurred"])
+def test_a_sample_with_anything_against_it_goes_by_its_interval(kind):
+    assert lot(100, "I", **{kind: 1}).verdict.outcome != "pass"
+
+
+def test_a_lot_size_under_the_sample_does_not_make_the_sample_the_whole_lot():
+    result = lot(20, "II", size=5)
+    assert result.verdict.outcome == "more"
+    assert "said to have 5" in result.notes[0]
+    assert lot(20, "II", size=18).verdict.outcome == "pass"
+
+
+@pytest.mark.parametrize(("kind", "cm2", "firm"), [("scab", 0.9, 0), ("scab", 3, 1), ("rot", 1, 1)])
+def test_a_fail_that_rests_on_a_guessed_size_says_so(kind, cm2, firm):
+    result = judge_lot([graded(mark(kind, cm2, scaled=False), diameter_mm=None)] * 20, EU)
+    assert result.verdict.outcome == "fail"
+    assert ("provisionally" not in result.headline) == firm
 
 
 def test_a_bad_sample_fails_and_a_borderline_one_does_not_yet():
@@ -164,7 +186,6 @@ def test_a_pass_on_unseen_skin_says_so():
 
 def test_no_fruit_and_wrong_terms():
     assert (lot(0).verdict, lot(0).headline) == (None, "No fruit was graded.")
-    assert "said to have 5" in lot(10, size=5).notes[0]
     for terms in (LotTerms(claimed="fancy"), LotTerms(packing="bag"), LotTerms(size=0)):
         with pytest.raises(PomogradeError):
             terms.check(EU)

@@ -20,6 +20,7 @@ _FORMATS = {
     "g": (0, " g"),
     "brix": (1, " °Brix"),
 }
+_POWERS_OF_SIZE = {"cm2": 2, "cm": 1}
 _US_REFERENCE_INCH = 3
 
 
@@ -53,26 +54,33 @@ class Fault(NamedTuple):
             return next(iter(self.limit.kinds)).text
         return _CAUSES.get(self.limit.measure, self.limit.label)
 
-    def describe(self, assumed_diameter_mm: float | None = None) -> str:
-        """Such as ``scab 0.41 cm², over 0.25 cm²``."""
-        limit, step = self.limit, self.step
+    def describe(self, assumed_mm: tuple[float, float] | None = None) -> str:
+        """Such as ``scab 0.41 cm², over 0.25 cm²``.
+
+        Without a scale, `assumed_mm` are the diameters that the apple may have; the value is that
+        for the larger. Where the smaller misses the bound too, the reason rests on that one.
+        """
+        limit, step, value = self
         origin = f" ({step.origin})" if step.origin else ""
         if limit.measure == "shape":
-            return f"shape class {SHAPE_CLASSES[int(self.value)]}{origin}"
+            return f"shape class {SHAPE_CLASSES[int(value)]}{origin}"
+        basis = " across on a 3-inch apple" if limit.unit == "inch" else ""
+        if assumed_mm and limit.unit in _POWERS_OF_SIZE:
+            if not step.bound:
+                return f"{limit.label}, none allowed{origin}"
+            small_mm, large_mm = sorted(assumed_mm)
+            least = value * (small_mm / large_mm) ** _POWERS_OF_SIZE[limit.unit]
+            if least > step.bound + SLACK:
+                value, basis = least, f" even if the apple is only {small_mm:g} mm"
+            else:
+                basis = f" if the apple is {large_mm:g} mm"
         digits, unit = _FORMATS[limit.unit]
         # More digits where the usual ones would hide on which side of the bound the value is.
-        while digits < 6 and (round(self.value, digits) - step.bound) * limit.sign <= SLACK:
+        while digits < 6 and (round(value, digits) - step.bound) * limit.sign <= SLACK:
             digits += 1
-        text = f"{limit.label} {self.value:.{digits}f}{unit}"
-        if not step.bound:
-            # Any amount misses this bound, so an amount that rests on a guess is left out.
-            unscaled = assumed_diameter_mm and limit.unit in ("cm2", "cm")
-            return f"{limit.label if unscaled else text}, none allowed{origin}"
-        if limit.unit == "inch":
-            text += " across on a 3-inch apple"
-        elif assumed_diameter_mm and limit.unit in ("cm2", "cm"):
-            text += f" if the apple is {assumed_diameter_mm:g} mm"
-        return f"{text}, {'over' if limit.sign > 0 else 'under'} {bound_text(limit, step)}{origin}"
+        side = "over" if limit.sign > 0 else "under"
+        missed = f"{side} {bound_text(limit, step)}" if step.bound else "none allowed"
+        return f"{limit.label} {value:.{digits}f}{unit}{basis}, {missed}{origin}"
 
 
 def bound_text(limit: Limit, step: Step) -> str:

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from pomograde.core.apple import LIKELY, Apple
 from pomograde.grading.doubt import Readings
-from pomograde.grading.faults import Fault, faults_of, size_faults, worst_rank
+from pomograde.grading.faults import SIZE, Fault, faults_of, size_faults, worst_rank
 from pomograde.grading.rules import Rules
 
 APPROXIMATE_SCALE = "mat-approximate"
 UNKNOWN_KIND = "kind of defect"
-_APPROXIMATE_WITHIN = 0.05
+# The error of a diameter from an approximate scale, or from views that miss the widest side.
+_SIZE_FACTORS = (0.95, 1.05)
 
 
 def is_provisional(apple: Apple, rules: Rules, rank: int, faults: list[Fault]) -> bool:
@@ -23,7 +24,7 @@ def is_provisional(apple: Apple, rules: Rules, rank: int, faults: list[Fault]) -
         return _best_rank(apple, rules, faults, unseen) < rank
     if any(view.scale_source == APPROXIMATE_SCALE for view in apple.views):
         unchanged = [fault for fault in faults if fault.limit.measure in ("shape", "red", "brix")]
-        for factor in (1 - _APPROXIMATE_WITHIN, 1 + _APPROXIMATE_WITHIN):
+        for factor in _SIZE_FACTORS:
             if worst_rank(unchanged + _faults_if_scaled(apple, rules, factor)) != rank:
                 return True
     return unseen and _best_rank(apple, rules, faults, unseen) < rank
@@ -66,8 +67,12 @@ def _waits_for_scale(apple: Apple, rules: Rules) -> bool:
 
 
 def _best_rank(apple: Apple, rules: Rules, faults: list[Fault], unseen: bool) -> int:
-    """The rank if all unseen skin is red and sound, and an unmeasured apple the kindest size."""
+    """The rank if all unseen skin is red and sound, and the apple the kindest size it may be."""
     firm = [fault for fault in faults if _holds(fault, apple, rules)]
+    if apple.diameter_mm is not None and any(fault.cause == SIZE for fault in faults):
+        resized = (replace(apple, diameter_mm=apple.diameter_mm * f) for f in _SIZE_FACTORS)
+        firm = [fault for fault in firm if fault.cause != SIZE]
+        firm += min((size_faults(one, rules) for one in resized), key=worst_rank)
     if worst_rank(firm) == worst_rank(faults):
         return worst_rank(firm)
     if apple.red_fraction is not None:

@@ -7,10 +7,11 @@ from pomograde.grading.doubt import Readings
 from pomograde.grading.faults import Fault, faults_of, size_faults, worst_rank
 from pomograde.grading.gaps import is_provisional, not_assessed
 from pomograde.grading.rules import Rules
-from pomograde.grading.schema import SHAPE_CLASSES
+from pomograde.grading.schema import PLAUSIBLE, SHAPE_CLASSES
 from pomograde.grading.standard import Standard
 
 _ALWAYS_REVIEW = (Flag.SKIN_COLOUR, Flag.DOUBTFUL)
+_LEAST_MM, _MOST_MM = PLAUSIBLE["diameter"]
 # A defect that only a flagged view shows decides the class if it would at this share of its area.
 _POOR_VIEW_SCALE = 0.5
 
@@ -23,6 +24,9 @@ def judge(apple: Apple, standard: Standard, variety: str | None = None) -> Verdi
     flags = sorted({flag for view in flagged for flag in view.flags})
     if fatal := [flag for flag in flags if flag in _ALWAYS_REVIEW]:
         return _review(apple, rules, [flag.value for flag in fatal], 0, rules.reject)
+    if apple.diameter_mm is not None and not _LEAST_MM <= apple.diameter_mm <= _MOST_MM:
+        doubt = f"no apple is {apple.diameter_mm:.0f} mm across; check the scale"
+        return _review(apple, rules, [doubt], 0, rules.reject)
     no_good_view = bool(flagged) and len(flagged) == len(apple.views)
 
     shape = None if apple.shape_class is None else SHAPE_CLASSES.index(apple.shape_class)
@@ -44,12 +48,13 @@ def judge(apple: Apple, standard: Standard, variety: str | None = None) -> Verdi
         doubts.append(f"shape class {apple.shape_class} is uncertain (confidence {confidence:.2f})")
     best, worst = max(best, shape_best), max(worst, shape_worst)
 
-    assumed_mm = None if apple.diameter_mm else max(evidence.unscaled_diameters_mm)
+    assumed_mm = None if apple.diameter_mm else evidence.unscaled_diameters_mm
     defects_best = 0
     if apple.defects:
         poorly_seen = bool(flagged) and _only_in_flagged_views(apple.views)
         scale = _POOR_VIEW_SCALE if poorly_seen else 1
-        readings = Readings(apple, rules, apple.diameter_mm or assumed_mm or 0, scale)
+        diameter_mm = apple.diameter_mm or max(evidence.unscaled_diameters_mm)
+        readings = Readings(apple, rules, diameter_mm, scale)
         faults += readings.faults
         defects_best = readings.best
         if readings.best < readings.worst:

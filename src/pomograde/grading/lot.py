@@ -3,17 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import get_args
 
 from pomograde.core.errors import PomogradeError
 from pomograde.core.verdict import REVIEW, Graded
 from pomograde.grading.gaps import UNKNOWN_KIND
 from pomograde.grading.sampling import MOST_FRUIT_MORE, interval
+from pomograde.grading.schema import Packing
 from pomograde.grading.standard import Standard
 from pomograde.grading.tally import Tally
 from pomograde.grading.tolerances import Assessment, Outcome, assess
 
 BAND_MM = 5
-PACKINGS = ("layered", "loose")
+PACKINGS = get_args(Packing)
+_MISCOUNT = 1.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,10 +93,13 @@ def summarise(tally: Tally, terms: LotTerms) -> Lot:
     notes = []
     size = terms.size
     if size is not None and size < count:
+        # Far off, the number may be of boxes or kilograms, and the sample not the whole lot.
+        miscounted = count <= _MISCOUNT * size
         notes.append(
-            f"The lot was said to have {size:,} fruit; all {count:,} seen are taken as it."
+            f"The lot was said to have {size:,} fruit, but {count:,} were graded. "
+            + ("They are taken as all of it." if miscounted else "Its size is taken as unknown.")
         )
-        size = count
+        size = count if miscounted else None
     grades = standard.classes if count else ()
     assessments = tuple(assess(tally, grade, terms.packing, size) for grade in grades)
     fitting = [
@@ -117,6 +123,13 @@ def summarise(tally: Tally, terms: LotTerms) -> Lot:
             f"Provisional: {gaps} could still change the class of "
             f"{tally.provisional:,} of the {count:,} fruit."
         )
+    if verdict and verdict.outcome is Outcome.PASS:
+        notes += [
+            f"None of {check.sample:,} fruit was {check.what}. That counts as keeping the "
+            f"{check.allowed * 100:g}% allowed, though the lot may hold up to {check.high:.1%}."
+            for check in verdict.checks
+            if 0 < check.allowed < check.high
+        ][:1]
     if verdict and standard.file.tolerances[verdict.grade].spread_mm:
         if not terms.packing:
             notes.append("Uniformity of size is not assessed: the packing was not stated.")
@@ -133,7 +146,7 @@ def summarise(tally: Tally, terms: LotTerms) -> Lot:
         not_assessed=dict(not_assessed),
         assessments=assessments,
         verdict=verdict,
-        headline=_headline(verdict, tally),
+        headline=_headline(verdict, tally, terms.packing, size),
         notes=tuple(notes),
     )
 
@@ -142,7 +155,9 @@ def _seems_met(assessment: Assessment) -> bool:
     return all(check.seems_kept for check in assessment.checks)
 
 
-def _headline(verdict: Assessment | None, tally: Tally) -> str:
+def _headline(
+    verdict: Assessment | None, tally: Tally, packing: str | None, lot_size: int | None
+) -> str:
     if verdict is None:
         return "No fruit was graded."
     title = tally.standard.titles[verdict.grade]
@@ -150,10 +165,12 @@ def _headline(verdict: Assessment | None, tally: Tally) -> str:
         return f"The lot passes as {title}{', provisionally' if tally.provisional else ''}."
     if verdict.outcome is Outcome.FAIL:
         check = next(check for check in verdict.checks if check.outcome is Outcome.FAIL)
+        kindest = assess(tally.at_kindest_scale(), verdict.grade, packing, lot_size)
+        firm = kindest.outcome is Outcome.FAIL
         allowed = f"{check.allowed * 100:g}%" if check.allowed else "none"
         return (
-            f"The lot fails as {title}: {check.count:,} of {check.sample:,} fruit {check.what}, "
-            f"{allowed} allowed."
+            f"The lot fails as {title}{'' if firm else ', provisionally (no scale)'}: "
+            f"{check.count:,} of {check.sample:,} fruit {check.what}, {allowed} allowed."
         )
     if verdict.outcome is Outcome.REVIEW:
         doubtful = max(tally.classes[REVIEW], *(check.in_doubt for check in verdict.checks))

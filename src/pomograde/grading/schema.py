@@ -22,8 +22,8 @@ UNITS = {
     "weight": ("g",),
     "brix": ("brix",),
 }
-# A bound outside these was written in another unit, such as 0.6 for 60%.
-_PLAUSIBLE = {"red": (1, 100), "diameter": (20, 200), "weight": (10, 2000), "brix": (1, 40)}
+PLAUSIBLE = {"red": (1, 100), "diameter": (20, 200), "weight": (5, 2000), "brix": (1, 40)}
+"""A bound or a measurement outside these is in another unit, such as 0.6 for 60%."""
 
 Packing = Literal["layered", "loose"]
 
@@ -105,7 +105,7 @@ class LimitTable(_Table):
             raise ValueError(f"area and length, and only they, need kinds from: {', '.join(KINDS)}")
         if self.at_least and (of_defects or self.measure == "shape"):
             raise ValueError(f"{self.measure} takes at_most, not at_least")
-        low, high = _PLAUSIBLE.get(self.measure, (0, 100))
+        low, high = PLAUSIBLE.get(self.measure, (0, 100))
         for bound in (*self.at_most.values(), *self.at_least.values()):
             if bound and not low <= bound <= high:
                 raise ValueError(f"{bound:g} is not between {low} and {high} {self.unit}")

@@ -19,8 +19,6 @@ from pomograde.grading.varieties import Variety, find_variety
 
 BUILT_IN = ("eu", "usda")
 _MAX_BYTES = 1_000_000
-
-
 _KEYS = (*StandardFile.model_fields, *LimitTable.model_fields, *Tolerances.model_fields)
 
 Toml = dict[str, Any]
@@ -58,10 +56,15 @@ class Standard:
         return {}
 
     @classmethod
-    def load(cls, name_or_path: str | Path = "eu") -> "Standard":
+    def load(cls, name_or_path: "str | Path | Standard" = "eu") -> "Standard":
         """Load ``eu``, ``usda``, or a TOML file, which may extend one of them or another file."""
+        if isinstance(name_or_path, Standard):
+            return name_or_path
         name, table = _read(name_or_path, Path(), ())
         return cls(name, StandardFile.model_validate(table))
+
+    def __repr__(self) -> str:
+        return f"<Standard {self.name}>"
 
     def variety(self, name: str) -> Variety:
         """The named variety. An unknown name raises an error that suggests near misses."""

@@ -1,6 +1,7 @@
 """Counting a lot's fruit one by one, in memory that does not grow with their number."""
 
 from collections import Counter
+from copy import copy
 
 from pomograde.core.apple import Apple
 from pomograde.core.labels import Label
@@ -23,6 +24,8 @@ class Tally:
         self.not_assessed: Counter[tuple[str, ...]] = Counter()
         self.qualities: Counter[tuple[int, int]] = Counter()
         """Fruit by the best and the worst rank that its quality may have."""
+        self.guessed: Counter[tuple[int, int]] = Counter()
+        """Those of `qualities` that are provisional and have no scale."""
         self.decayed = 0
         self.maybe_decayed = 0
         self.sizes: Counter[tuple[int | None, int, int, int]] = Counter()
@@ -52,7 +55,9 @@ class Tally:
             self.maybe_decayed += 1
         if grade == REVIEW:
             return
-        self.provisional += verdict.provisional
+        if verdict.provisional:
+            self.provisional += 1
+            self.guessed[best, worst] += apple.diameter_mm is None
         if apple.diameter_mm is not None or apple.weight_g is not None:
             tenths = None if apple.diameter_mm is None else round(apple.diameter_mm * 10)
             faults = size_faults(apple, rules)
@@ -63,12 +68,19 @@ class Tally:
         for grade, count in other.classes.items():
             self.classes[grade] += count
         self.provisional += other.provisional
+        self.guessed += other.guessed
         self.causes += other.causes
         self.not_assessed += other.not_assessed
         self.qualities += other.qualities
         self.decayed += other.decayed
         self.maybe_decayed += other.maybe_decayed
         self.sizes += other.sizes
+
+    def at_kindest_scale(self) -> "Tally":
+        """A copy in which all fruit that a scale might yet raise is of the best class."""
+        kindest = copy(self)
+        kindest.qualities = self.qualities - self.guessed + Counter({(0, 0): self.guessed.total()})
+        return kindest
 
     def _size_ranks(self, faults: list[Fault]) -> tuple[int, int, int]:
         under = [fault for fault in faults if fault.limit.sign < 0]

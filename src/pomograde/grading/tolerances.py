@@ -7,6 +7,10 @@ from enum import StrEnum
 from pomograde.grading.sampling import interval, more_to_decide, surely_over, surely_within
 from pomograde.grading.tally import Tally
 
+CLEAN_SAMPLE = 100
+"""In a sample of this many, a tolerance with nothing found against it is kept. By the interval
+alone a tolerance of 0.5% would take 736 faultless fruit, which no inspection looks at."""
+
 
 class Outcome(StrEnum):
     """What the sample allows one to say of the lot."""
@@ -80,13 +84,13 @@ _Counted = tuple[str, str, float, int, int, int]
 def _check(
     what: str, clause: str, percent: float, count: int, doubt: int, sample: int, lot: int | None
 ) -> Check:
-    allowed, more = percent / 100, None
+    allowed, more, clean = percent / 100, None, not count + doubt
     if allowed == 0:
         # No sample proves that a lot holds none, so this asks only that none was found.
         outcome = Outcome.FAIL if count else Outcome.REVIEW if doubt else Outcome.PASS
     elif surely_over(count, sample, allowed, lot):
         outcome = Outcome.FAIL
-    elif surely_within(count + doubt, sample, allowed, lot):
+    elif surely_within(count + doubt, sample, allowed, lot) or (clean and sample >= CLEAN_SAMPLE):
         outcome = Outcome.PASS
     elif doubt and (
         count <= allowed * sample < count + doubt
@@ -98,6 +102,8 @@ def _check(
         outcome = Outcome.MORE
         deciding = count if count > allowed * sample else count + doubt
         more = more_to_decide(deciding, sample, allowed, lot)
+        if clean:
+            more = min(more or CLEAN_SAMPLE, CLEAN_SAMPLE - sample)
     low, high = interval(count, sample, lot)[0], interval(count + doubt, sample, lot)[1]
     return Check(what, clause, allowed, count, doubt, sample, low, high, outcome, more)
 

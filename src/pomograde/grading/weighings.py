@@ -6,9 +6,9 @@ from pathlib import Path
 from pomograde.core.apple import Apple
 from pomograde.core.errors import PomogradeError
 from pomograde.core.table import Row, read_table, same_name
+from pomograde.grading.schema import PLAUSIBLE
 
-# Values outside these are in another unit or column.
-_PLAUSIBLE = {"weight_g": (5, 2000), "brix": (1, 40)}
+_PLAUSIBLE = {"weight_g": PLAUSIBLE["weight"], "brix": PLAUSIBLE["brix"]}
 
 
 class Weighings:
