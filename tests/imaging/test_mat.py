@@ -55,6 +55,9 @@ def test_a_ball_on_the_mat_is_round_and_true_to_size(
     assert scene.scale_source == "mat"
     assert diameter_mm(scene, ball) == pytest.approx(size_mm, rel=0.009)
     assert scene.delta_e is None
+    middle, along = rig.pixels(rig.seen([(0, 0, 0), (1, 0, 0)]))
+    true_turn = complex(*along - middle)
+    assert abs(np.angle(np.exp(1j * scene.mat_turn_rad) / true_turn)) < 0.02
 
 
 def test_six_balls_may_cover_most_markers(sheets):

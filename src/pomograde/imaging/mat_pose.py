@@ -8,7 +8,7 @@ camera is fitted to the corners and to what is known beforehand, each weighted b
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import exp, hypot, log
+from math import atan2, exp, hypot, log
 
 import cv2
 import numpy as np
@@ -43,6 +43,13 @@ class MatPose:
     def ground(self) -> Ground:
         """The plane of the mat."""
         return _ground(self.size_wh, self.values)
+
+    @property
+    def turn_rad(self) -> float:
+        """The direction of the sheet's x axis in the photo, clockwise from the photo's own."""
+        rotation, origin_mm = _placement(self.values)
+        x, y = rotation[:2, 0] - rotation[2, 0] * origin_mm[:2] / origin_mm[2]
+        return atan2(y, x)
 
     def size_error(self, outlines_xy: Sequence[Floats]) -> float:
         """Relative standard error of the size of the worst placed of these fruit."""

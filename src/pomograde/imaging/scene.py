@@ -40,6 +40,8 @@ class Scene:
     """The plane under the fruit, or plain millimetres per pixel."""
     delta_e: float | None = None
     """Mean CIEDE2000 left on the card's patches after correction; None without a correction."""
+    mat_turn_rad: float | None = None
+    """How the mat lies in the photo, clockwise; None where no mat gave the scale."""
 
     @property
     def focal_px(self) -> float | None:
@@ -100,4 +102,5 @@ def _on_mat(photo: Photo, outlines: Sequence[Outline], picture: Reduced) -> Scen
         return None
     if not (error := pose.size_error(fruit_xy)) <= _USEFUL_ERROR:
         return None
-    return Scene(photo, "mat" if error <= EXACT_ERROR else "mat-approximate", ground)
+    source: ScaleSource = "mat" if error <= EXACT_ERROR else "mat-approximate"
+    return Scene(photo, source, ground, mat_turn_rad=pose.turn_rad)
