@@ -76,6 +76,16 @@ def test_display_p3_becomes_srgb(kind):
     assert_patches(read_photo(saved(stored, kind, icc_profile=p3_profile())))
 
 
+@pytest.mark.parametrize("swapped", [False, True])
+def test_any_profile_is_converted_as_littlecms_does(swapped):
+    icc = p3_profile()
+    if swapped:  # Red for green: no space that has a quicker way.
+        icc = icc.replace(b"rXYZ", b"_XYZ").replace(b"gXYZ", b"rXYZ").replace(b"_XYZ", b"gXYZ")
+    image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (300, 300, 3), np.uint8))
+    expected = ImageCms.profileToProfile(image, io.BytesIO(icc), ImageCms.createProfile("sRGB"))
+    assert cv2.absdiff(read_photo(saved(image, icc_profile=icc)).rgb, np.array(expected)).max() <= 1
+
+
 def test_heic_may_name_its_primaries_without_a_profile():
     nclx = {"color_primaries": 12, "transfer_characteristics": 13, "matrix_coefficients": 6}
     assert_patches(read_photo(saved(in_space(PICTURE, TO_P3), "HEIF", **nclx)))

@@ -1,5 +1,7 @@
 """sRGB, linear light and CIE 1976 L*a*b*, all under D65."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -18,6 +20,9 @@ _LEVELS = np.arange(256) / 255
 _LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4).astype(
     np.float32
 )
+_WHITE = 2**14 - 1
+"""Linear light in 16 bits, with room for colours four times as bright."""
+_STRIP_PIXELS = 60_000
 _KNEE = 6 / 29
 _F_TO_LAB = np.array([[0, 116, 0, -16], [500, -500, 0, 0], [0, 200, -200, 0]], np.float32)
 
@@ -43,11 +48,28 @@ def linear_to_rgb(linear: Floats) -> Bytes:
     return (encoded * 255 + 0.5).astype(np.uint8)
 
 
+def recolour(rgb: Bytes, curve: Floats, matrix: Floats) -> Bytes:
+    """A (height, width, 3) picture as sRGB.
+
+    `curve` gives the light of each of the 256 levels, and `matrix` takes that to linear sRGB.
+    """
+    levels, srgb = np.rint(curve * _WHITE).astype(np.uint16), np.empty(rgb.shape, np.uint8)
+    rows = max(_STRIP_PIXELS // rgb.shape[1], 1)
+    for top in range(0, len(rgb), rows):  # Strips stay in the processor's cache.
+        strip = np.s_[top : top + rows]
+        cv2.LUT(cv2.transform(cv2.LUT(rgb[strip], levels), matrix), _encoding(), srgb[strip])
+    return srgb
+
+
+@cache
+def _encoding() -> Bytes:
+    return linear_to_rgb(np.arange(2**16, dtype=np.float32) / _WHITE)
+
+
 def convert_to_srgb(rgb: Bytes, primaries: Primaries, gamma: float | None = None) -> Bytes:
     """A (height, width, 3) picture with other primaries as sRGB; sRGB's curve without `gamma`."""
-    curve = _LINEAR if gamma is None else (_LEVELS**gamma).astype(np.float32)
-    matrix = np.linalg.solve(_SRGB_TO_XYZ, _to_xyz(primaries))
-    return linear_to_rgb(cv2.transform(cv2.LUT(rgb, curve), matrix))
+    curve = _LINEAR if gamma is None else _LEVELS**gamma
+    return recolour(rgb, curve, np.linalg.solve(_SRGB_TO_XYZ, _to_xyz(primaries)))
 
 
 def rgb_to_lab(rgb: Bytes) -> Floats:

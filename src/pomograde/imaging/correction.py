@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from pomograde.core.arrays import Bytes, Floats
-from pomograde.imaging.colour import linear_to_rgb, rgb_to_lab, rgb_to_linear
+from pomograde.imaging.colour import linear_to_rgb, recolour, rgb_to_lab, rgb_to_linear
 from pomograde.imaging.difference import delta_e_2000
 from pomograde.imaging.solve import least_squares
 
@@ -32,8 +32,6 @@ MAX_DELTA_E = 6.0
 _STRAY_DELTA_E = 10.0
 _MAX_OFFSET = 0.04
 _CLIPPED = 253
-_WHITE = 2**14 - 1
-_STRIP_PIXELS = 60_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,13 +52,8 @@ class Correction:
         Burnt-out pixels are kept, since their colour is unknown: corrected, glare would be tinted.
         """
         levels = rgb_to_linear(np.arange(256, dtype=np.uint8))
-        curve = np.rint(_toned(levels, self.gamma, self.offset) * _WHITE).astype(np.uint16)
-        matrix, corrected = np.array(self.matrix), np.empty(rgb.shape, np.uint8)
-        rows = max(_STRIP_PIXELS // rgb.shape[1], 1)
-        for top in range(0, len(rgb), rows):  # Strips stay in the processor's cache.
-            strip, out = rgb[top : top + rows], corrected[top : top + rows]
-            cv2.LUT(cv2.transform(cv2.LUT(strip, curve), matrix), _encoding(), out)
-            cv2.copyTo(strip, cv2.inRange(strip, np.full(3, _CLIPPED), np.full(3, 255)), out)
+        corrected = recolour(rgb, _toned(levels, self.gamma, self.offset), np.array(self.matrix))
+        cv2.copyTo(rgb, cv2.inRange(rgb, np.full(3, _CLIPPED), np.full(3, 255)), corrected)
         return corrected
 
 
@@ -109,8 +102,3 @@ def fit_correction(patches_rgb: Floats) -> Correction | None:
 
 def _toned(linear: Floats, gamma: float, offset: float) -> Floats:
     return np.maximum(linear + offset, 0) ** gamma
-
-
-@cache
-def _encoding() -> Bytes:
-    return linear_to_rgb(np.arange(2**16, dtype=np.float32) / _WHITE)

@@ -8,18 +8,17 @@ import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, ImageFile, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from pomograde.core.arrays import Bytes
 from pomograde.core.errors import PhotoError
 from pomograde.core.photo import Photo
-from pomograde.imaging import colour
+from pomograde.imaging.colour_space import to_srgb
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"}
@@ -55,9 +54,6 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_ICC_MODES = {b"RGB ": "RGB", b"CMYK": "CMYK", b"GRAY": "L", b"Lab ": "LAB"}
-_HEIF_PRIMARIES = {9: colour.BT2020, 12: colour.DISPLAY_P3}
-_HEIF_HDR_CURVES = (16, 18)
 _FILM_DIAGONAL_MM = math.hypot(36, 24)
 
 
@@ -181,10 +177,10 @@ def _decode(image: Image.Image, name: str, sixteen_bits: bool) -> Photo:
     alpha = image.getchannel("A") if image.mode == "RGBA" else None
     if alpha is not None:
         image = image.convert("RGB")
-    image = _to_srgb(image, info.get("icc_profile"), info.get("nclx_profile"), adobe_rgb)
+    rgb = to_srgb(image, info.get("icc_profile"), info.get("nclx_profile"), adobe_rgb)
     if alpha is not None:
-        image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
-    rgb = np.asarray(image)
+        white = Image.new("RGB", image.size, "white")
+        rgb = np.asarray(Image.composite(Image.fromarray(rgb), white, alpha))
     if sixteen_bits and rgb.max() < _TWELVE_BIT_WHITE:
         raise PhotoError(
             "nearly black: it looks like 10- or 12-bit camera data in a 16-bit file. "
@@ -213,41 +209,6 @@ def _exif_facts(image: Image.Image) -> tuple[int, float | None, bool]:
     )
     orientation = exif.get(ExifTags.Base.Orientation, 1)
     return orientation, focal_35mm if isinstance(focal_35mm, int) else None, adobe_rgb
-
-
-def _to_srgb(
-    image: Image.Image, icc: bytes | None, nclx: dict[str, int] | None, adobe_rgb: bool
-) -> Image.Image:
-    """Convert by the ICC profile, else by what a HEIC or a camera states without one."""
-    # Editors leave a profile in place when they change the mode, and viewers then ignore it.
-    if icc and _ICC_MODES.get(icc[16:20], image.mode) == image.mode:
-        transform = _icc_transform(icc, image.mode)
-        return image if transform is None else transform.apply(image)
-    if image.mode == "CMYK":
-        return image.convert("RGB")
-    if nclx and nclx["transfer_characteristics"] in _HEIF_HDR_CURVES:
-        raise PhotoError("HDR (PQ or HLG) colours cannot be graded: export the photo as sRGB")
-    if nclx and (primaries := _HEIF_PRIMARIES.get(nclx["color_primaries"])):
-        return Image.fromarray(colour.convert_to_srgb(np.asarray(image), primaries))
-    if adobe_rgb:
-        return Image.fromarray(colour.convert_to_srgb(np.asarray(image), colour.ADOBE_RGB, 2.2))
-    return image
-
-
-@lru_cache(maxsize=8)
-def _icc_transform(icc: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """The transform from this profile to sRGB, or None where it would change nothing."""
-    try:
-        transform = ImageCms.buildTransform(
-            ImageCms.ImageCmsProfile(io.BytesIO(icc)), ImageCms.createProfile("sRGB"), mode, "RGB"
-        )
-    except (OSError, ImageCms.PyCMSError) as error:
-        raise PhotoError("its colour profile is damaged, so its colours are unknown") from error
-    if mode == "RGB":
-        probe = (np.indices((6, 6, 6)).T.reshape(1, -1, 3) * 51).astype(np.uint8)
-        if cv2.absdiff(np.asarray(transform.apply(Image.fromarray(probe))), probe).max() <= 1:
-            return None
-    return transform
 
 
 def _is_grey(rgb: Bytes) -> bool:
