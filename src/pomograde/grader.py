@@ -18,6 +18,7 @@ from pomograde.imaging.profile import Profile
 from pomograde.imaging.scene import calibrate_photo
 from pomograde.measure.apple import measure_apple
 from pomograde.measure.trays import match_trays
+from pomograde.segment.doubles import without_doubles
 from pomograde.segment.locator import Locator
 from pomograde.segment.quality import photo_flags
 from pomograde.segment.shem_view import shem_view
@@ -97,7 +98,7 @@ class Grader:
         fruit = outlines if search else ()
         scene = calibrate_photo(photo, fruit, self.profile, self.settings.mm_per_px)
         segment = self.skin or shem_view
-        views = [view for outline in outlines if (view := segment(scene.photo, outline))]
+        views = without_doubles([view for one in outlines if (view := segment(scene.photo, one))])
         return [
             replace(
                 view,
@@ -116,7 +117,8 @@ class Grader:
         apple = measure_apple(name, views)
         if shape := self.shape_model.classify(apple.views):
             apple = replace(apple, shape_class=shape[0], shape_confidence=shape[1])
-        return Graded(apple, judge(apple, self.standard, self.settings.variety), tuple(views))
+        standard, variety = self.standard, self.settings.variety
+        return Graded(apple, judge(apple, standard, variety), tuple(views), standard.basis(variety))
 
     def judge_photos(self, views_per_photo: Sequence[Sequence[View]], name: str) -> list[Graded]:
         """Grade the fruit that these photos share. Several are called `name`#1, `name`#2, ..."""

@@ -98,6 +98,13 @@ def test_a_path_in_place_of_a_photo_is_refused(grader):
         grader.grade("apple.jpg")
 
 
+def test_an_apple_that_is_found_twice_counts_once(grader):
+    photo = scene_of().photo()
+    [outline] = grader.locator(photo)
+    again = replace(outline, points_xy=outline.points_xy + 0.1 * outline.diameter_px)
+    assert len(grader.views(photo, [again])) == len(grader.views(photo, [outline, again])) == 1
+
+
 def test_an_apple_behind_another_is_flagged_as_hidden(grader):
     back, front = scene_of(), scene_of(colour="red", at_mm=(45, 0))
     rgb = np.where(front.instances[..., None] > 0, front.rgb, back.rgb)
