@@ -73,7 +73,7 @@ def _fruit(number):
 
 
 def tray_photo(serial=0, *, turned=False, mat=True, missing=None, flag=None, doubt=True, zoom=1):
-    """A phone's JPEG of six apples. Each `serial` is another file; `flag` spoils apple 1."""
+    """A phone's JPEG of six apples. Each `serial` has other skins; `flag` spoils apple 1."""
     scene = _scene(turned, mat, missing)
     rgb = scene.rgb.copy()
     rgb[:8, :64] = np.frombuffer(
@@ -88,10 +88,17 @@ def tray_photo(serial=0, *, turned=False, mat=True, missing=None, flag=None, dou
     image = Image.fromarray(cv2.resize(rgb, None, fx=zoom, fy=zoom))
     image.save(file, "JPEG", quality=92, exif=exif, comment=PLACE_TAG)
     views = [_as_found(view, mat, doubt, zoom) for view in scene.views(scale=mat)]
+    if serial:
+        views = [replace(view, rgb=_mottled(view.rgb, serial)) for view in views]
     if flag:
         views[0] = replace(views[0], flags=frozenset({flag}))
     _TRUTH[hashlib.sha256(read_photo(file.getvalue()).rgb.tobytes()).digest()] = views
     return file.getvalue()
+
+
+def _mottled(rgb, seed):
+    spots = np.random.default_rng(seed).normal(1, 0.06, (24, 24))
+    return np.clip(rgb * cv2.resize(spots, rgb.shape[:2])[..., None], 0, 255).astype(np.uint8)
 
 
 def _as_found(view, mat, doubt, zoom):

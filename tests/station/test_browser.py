@@ -128,6 +128,7 @@ def test_the_whole_day(page, tmp_path, grader):
         press(page, "Photo 1")
         expect(page.locator(".photo img")).to_have_attribute("src", re.compile("tray-1-2.jpg"))
         upload(page, "#choose", *(tray_photo(n, turned=True, missing=5) for n in (1, 2)))
+        page.get_by_text("2 trays").click()
         expect(verdict).to_contain_text("Pass")
         expect(page.locator(".tray h2")).to_have_text("Tray 3")
         look(page, "pass")
@@ -193,6 +194,7 @@ def test_dropped_files_become_trays_and_a_bad_one_is_named(page, lot):
         {name: b64encode(content).decode() for name, content in files.items()},
     )
     page.dispatch_event("main", "drop", {"dataTransfer": dropped})
+    page.get_by_text("2 trays").click()
     expect(page.locator(".pin")).to_have_count(6)
     expect(page.locator(".notice")).to_contain_text("<b>notes.txt was not added. Not an image")
 
@@ -201,6 +203,47 @@ def test_dropped_files_become_trays_and_a_bad_one_is_named(page, lot):
     expect(page.get_by_text("Photograph the first tray")).to_be_visible()
     lot.send(tray_photo(1))
     expect(page.locator(".tray h2")).to_have_text("Tray 2")
+
+
+@pytest.mark.parametrize("page", ["phone"], indirect=True)
+def test_a_hurried_inspector_miscounts_nothing(page, lot):
+    count = page.locator("aside h2").first
+    page.on("dialog", lambda question: question.accept())
+    open_lot(page, lot)
+    upload(page, "#choose", tray_photo(), tray_photo(turned=True))
+    look(page, "question")
+    page.get_by_text("One tray").click()
+    expect(page.get_by_label("Apple 5: Reject")).to_be_visible()
+    upload(page, "#new-tray", tray_photo(zoom=2))
+    expect(page.locator(".toast")).to_contain_text("apples of tray 1")
+    expect(count).to_have_text("6 apples")
+
+    upload(page, "#new-tray", tray_photo(1, turned=True))
+    expect(count).to_have_text("12 apples")
+    page.get_by_text("Tray 1's apples, turned?").click()
+    expect(count).to_have_text("6 apples")
+    page.get_by_text("Other apples?").click()
+    expect(count).to_have_text("12 apples")
+
+    upload(page, "#new-tray", tray_photo(2, missing=1))
+    expect(count).to_have_text("17 apples")
+    upload(page, "#turned", tray_photo(3, missing=5))
+    press(page, "Add as a new tray")
+    expect(count).to_have_text("22 apples")
+
+
+def test_back_closes_an_apple_and_then_leaves_the_lot(page, lot):
+    lot.send(tray_photo())
+    page.goto(str(lot.client.base_url))
+    open_lot(page, lot)
+    for close in (page.go_back, lambda: press(page, "Done")):
+        press(page, "Apple 2: Class II")
+        expect(page.locator("dialog")).to_be_visible()
+        close()
+        expect(page.locator("dialog")).to_have_count(0)
+        expect(page.locator(".pin")).to_have_count(6)
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("Lots")
 
 
 def test_a_specification_is_added_in_the_form_and_terms_are_mended(page, client):

@@ -2,7 +2,7 @@
 
 import io
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -11,7 +11,9 @@ from stations import HIDDEN_ROT, PLACE_TAG, Inspector, client_of, station, tray_
 
 from pomograde.core.view import Flag
 from pomograde.imaging.decode import read_photo
+from pomograde.simulate import Camera, Placed, make_fruit, render
 from pomograde.station import trays
+from pomograde.station.likeness import are_alike, pattern_of
 from pomograde.station.packing import pack_views, unpack_views
 from pomograde.store import StoredLot, StoreError
 
@@ -55,6 +57,51 @@ def test_an_apple_keeps_its_number_when_a_fuller_photo_comes_and_the_first_goes(
     assert tray["photos"][0]["advice"][0]["problem"] == "This photo shows 5 of the tray's 6 apples."
     lot.client.delete(f"{lot.path}/photos/tray-1-1.jpg").raise_for_status()
     assert lot.apple(HIDDEN_ROT - 1)["verdict"]["grade"] == "reject"
+
+
+def test_a_copy_of_a_photo_counts_once(lot):
+    lot.send(tray_photo())
+    lot.send(tray_photo(1))
+    copy = lot.send(tray_photo(zoom=2)).json()
+    assert (copy["photo"], lot.grades()) == ("tray-1-2.jpg", ONE_SIDE * 2)
+
+
+def test_a_second_shot_is_known_and_like_apples_are_not_taken_for_it():
+    apart = list(enumerate((-50, 50)))
+
+    def pattern(seed, camera, light=1.0):
+        places = [Placed(make_fruit(seed + n, colour="green"), at_mm=(x, 0)) for n, x in apart]
+        views = render(places, camera, seed=int(camera.distance_mm)).views()
+        return pattern_of([replace(one, rgb=(one.rgb * light).astype("u1")) for one in views])
+
+    first = pattern(0, Camera())
+    assert are_alike(first, pattern(0, Camera(distance_mm=480, tilt_deg=1, roll_deg=2), 0.8))
+    assert not any(are_alike(first, pattern(seed, Camera())) for seed in (10, 20, 30))
+
+
+def test_a_photo_sent_to_the_wrong_tray_is_moved_both_ways(lot):
+    def move(name, tray):
+        return lot.client.patch(f"{lot.path}/photos/{name}", json={"tray": tray})
+
+    lot.send(tray_photo())
+    lot.set_class(1, "I")
+    jpeg = lot.get(f"/photos/{lot.send(tray_photo(turned=True)).json()['photo']}").content
+    assert move("tray-2-1.jpg", 9).status_code == 404
+    assert len(lot.grades()) == 12
+    assert move("tray-2-1.jpg", 1).json()["photo"] == "tray-1-2.jpg"
+    assert lot.grades() == ["I", "II", "review", "extra", "reject", "extra"]
+    assert lot.get("/photos/tray-1-2.jpg").content == jpeg
+    assert move("tray-1-2.jpg", None).json()["tray"]["number"] == 3
+    assert lot.grades() == ["I", *ONE_SIDE[1:], *["extra"] * 4, "reject", "extra"]
+    assert lot.get("/log").json()[-1]["text"].startswith("tray-1-2.jpg moved to tray 3")
+
+
+def test_a_photo_that_does_not_fit_its_tray_makes_up_no_apples(lot):
+    lot.send(tray_photo(missing=1))
+    before = lot.get().json()
+    refusal = lot.send(tray_photo(turned=True, missing=5), tray=1)
+    assert (refusal.status_code, refusal.json()["cause"]) == (422, "other-tray")
+    assert lot.get().json() == before
 
 
 @pytest.mark.parametrize("flag", [Flag.BLURRED, Flag.GLARE, Flag.CLIPPED])

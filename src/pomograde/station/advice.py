@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 
 from pomograde.core.view import Flag, View
-from pomograde.station.records import Advice
+from pomograde.station.records import Advice, Tray, ViewId
 
 NO_APPLE = "no apple found. Hold the phone still, with the whole tray in view and in good light"
 
+_MOST_NAMED = 12
 _REMEDIES = {
     Flag.BLURRED: "Hold the phone still, and tap the screen to focus.",
     Flag.GLARE: "Turn off the flash, or move out from under the lamp.",
@@ -20,7 +21,7 @@ _SCALE_ADVICE = {
     None: Advice(
         cause="no-mat",
         problem="No mat found, so size is not assessed.",
-        remedy="Lay the apples inside the printed mat, with its black squares in view.",
+        remedy="Lay the apples on the printed mat, with its black squares in view.",
     ),
     "mat-approximate": Advice(
         cause="approximate-scale",
@@ -31,8 +32,17 @@ _SCALE_ADVICE = {
 }
 
 
-def advise(views: Mapping[int, View], on_tray: int) -> list[Advice]:
-    """The faults of one photo, from its views by the apples' numbers and the tray's count."""
+def advise(tray: Tray, views: Mapping[ViewId, View]) -> None:
+    """Give each photo of the tray its advice. What was struck as no apple is left out."""
+    apples = [member for member in tray.fruit if member.verdict]
+    places = [(member.number, place) for member in apples for place in member.places]
+    for photo in tray.photos:
+        shown = {n: views[place.view_id] for n, place in places if place.photo == photo.name}
+        photo.advice = _faults(shown, len(apples))
+
+
+def _faults(views: Mapping[int, View], on_tray: int) -> list[Advice]:
+    """Of one photo, from its views by the apples' numbers and the tray's count."""
     advice = []
     for flag, remedy in _REMEDIES.items():
         if numbers := [number for number, view in views.items() if flag in view.flags]:
@@ -54,4 +64,6 @@ def advise(views: Mapping[int, View], on_tray: int) -> list[Advice]:
 def _naming(numbers: list[int], count: int) -> str:
     if len(numbers) == count > 1:
         return "All apples"
+    if len(numbers) > _MOST_NAMED:
+        return f"{len(numbers)} apples"
     return f"Apple{'s' * (len(numbers) > 1)} {', '.join(map(str, sorted(numbers)))}"

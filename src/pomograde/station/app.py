@@ -13,7 +13,7 @@ from pomograde import __version__
 from pomograde.core.errors import PomogradeError
 from pomograde.station.api import downloads, fruit, lots, photos, setup
 from pomograde.station.desk import Desk
-from pomograde.station.errors import Locked, NotFound
+from pomograde.station.errors import Locked, NotFound, OtherTray
 from pomograde.station.guard import Access, Guard
 from pomograde.station.records import Model
 from pomograde.store import StoreError
@@ -34,6 +34,8 @@ class Problem(Model):
     """Why a request was refused. Nothing was changed."""
 
     detail: str
+    cause: str | None = None
+    """`other-tray` for a photo that would be taken as a new tray."""
 
 
 def create_app(desk: Desk, access: Access) -> FastAPI:
@@ -77,5 +79,8 @@ def _explain(_: Request, error: Exception) -> JSONResponse:
             + ("write it on one line" if "pattern" in problem["type"] else problem["msg"])
             for problem in error.errors()[:5]
         )
-    detail = detail.encode(errors="replace").decode()
-    return JSONResponse({"detail": detail}, _STATUSES.get(type(error), 422))
+    problem = Problem(
+        detail=detail.encode(errors="replace").decode(),
+        cause="other-tray" if isinstance(error, OtherTray) else None,
+    )
+    return JSONResponse(problem.model_dump(exclude_none=True), _STATUSES.get(type(error), 422))

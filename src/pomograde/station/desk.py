@@ -14,16 +14,14 @@ from pomograde.grader import Grader
 from pomograde.grading.lot import Lot, judge_lot
 from pomograde.grading.standard import Standard
 from pomograde.imaging.decode import read_photo
-from pomograde.reports.pictures import tray_picture
 from pomograde.station import records
 from pomograde.station.advice import NO_APPLE
 from pomograde.station.errors import Locked, NotFound
-from pomograde.station.packing import pack_photo, pack_views
-from pomograde.station.records import Tray, TrayPhoto
+from pomograde.station.photos import Seen, photo_with
+from pomograde.station.records import Tray
 from pomograde.station.specifications import Specifications
-from pomograde.station.trays import Seen, Trays, photo_with
-from pomograde.store import TRAY_PICTURE, LotRow, Store, StoredLot
-from pomograde.store.records import now
+from pomograde.station.trays import Trays
+from pomograde.store import LotRow, Store, StoredLot
 
 _MOST_AT_ONCE = 4
 """Photos being decoded, which bounds the memory."""
@@ -59,7 +57,7 @@ class Desk:
         """A lot, to be changed. Its outcome is then noted for the list of lots."""
         with self.writing() as store:
             row, lot = _find(store, lot_id)
-            _check_open(row, even_finished)
+            check_open(row, even_finished=even_finished)
             yield Trays(row, lot, self.grader)
             info = lot.info()
             result = judge_lot(lot.fruit(), lot.standard(), info.variety, info.terms)
@@ -90,7 +88,7 @@ class Desk:
         with self.reading(lot_id) as (row, lot):
             if stored := photo_with(lot, sha256):
                 return *stored, True
-            _check_open(row, even_finished=False)
+            check_open(row)
         seen = self._look(content, file_name, sha256)
         with self.changing(lot_id) as trays:
             # The first try may have ended while this one was being graded.
@@ -104,14 +102,7 @@ class Desk:
             photo = read_photo(content)
             if not (views := self.grader.views(photo)):
                 raise PhotoError(NO_APPLE)
-            blobs = {records.PHOTO: pack_photo(photo), records.VIEWS: pack_views(views)}
-            if picture := tray_picture(photo, views):
-                blobs[TRAY_PICTURE] = picture
-        width, height = photo.size_wh
-        record = TrayPhoto(
-            name="", file_name=file_name, sha256=sha256, received=now(), width=width, height=height
-        )
-        return Seen(record, blobs)
+            return Seen.of(photo, views, file_name, sha256)
 
     def _note_other_models(self, lot: StoredLot) -> None:
         """A lot may go on after a restart with other models or settings; its report says so."""
@@ -129,7 +120,8 @@ def _find(store: Store, lot_id: int) -> tuple[LotRow, StoredLot]:
     return store.lots(lot_id)[0], lot
 
 
-def _check_open(row: LotRow, even_finished: bool) -> None:
+def check_open(row: LotRow, *, even_finished: bool = False) -> None:
+    """Refuse to change a lot that is finished, or not the station's own."""
     if row.info.source != records.SOURCE:
         raise Locked(f"this lot was made by `pomograde {row.info.source}`, and is only shown here")
     if row.finished and not even_finished:

@@ -9,3 +9,7 @@ class NotFound(PomogradeError):
 
 class Locked(PomogradeError):
     """The lot is finished, or was not made at the station."""
+
+
+class OtherTray(PomogradeError):
+    """The apples of a photo do not lie as those of the tray that it was sent to."""

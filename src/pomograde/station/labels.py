@@ -12,7 +12,7 @@ from pomograde.reports.export import labelme
 from pomograde.station import records
 from pomograde.station.corrections import Corrections
 from pomograde.station.errors import NotFound
-from pomograde.station.trays import views_of
+from pomograde.station.photos import jpeg_of, views_of
 from pomograde.store import StoredLot
 
 
@@ -28,9 +28,9 @@ def write_labels(lot: StoredLot, file: IO[bytes]) -> None:
             ids = [place.view_id for one in tray.fruit if one.verdict for place in one.places]
             for photo in tray.photos:
                 chosen = [i for i in ids if i.photo == photo.name and corrections.of_marks(i)]
-                if not chosen or not (jpeg := lot.blob(records.PHOTO, photo.name)):
+                if not chosen:
                     continue
-                views = views_of(lot, [photo.name])
+                jpeg, views = jpeg_of(lot, photo.name), views_of(lot, [photo.name])
                 document = labelme([corrections.corrected(one, views[one]) for one in chosen])
                 _fit(document, *Image.open(io.BytesIO(jpeg)).size)
                 path = f"lot-{lot.id}-tray-{tray.number}/{photo.name}"

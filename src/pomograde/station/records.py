@@ -9,8 +9,8 @@ from pomograde.station.errors import NotFound
 from pomograde.store import StoredLot
 
 SOURCE = "station"
-TRAY, PHOTO, VIEWS = "station tray", "station photo", "station views"
-"""Kinds of blob: a `Tray` under its number; a JPEG and its packed views under the photo's name."""
+TRAY = "station tray"
+"""The kind of blob that holds a `Tray` under its number."""
 _LOG = "station log"
 
 Text = Annotated[

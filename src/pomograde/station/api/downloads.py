@@ -63,7 +63,7 @@ def _details(row: LotRow, lot: StoredLot) -> dict[str, str]:
     counts = {
         "Apples corrected": sum(one.corrected for one in members if one.verdict),
         "Struck as no apple": sum(one.verdict is None for one in members),
-        "Photos retaken or removed": sum(e.action == "photo" for e in records.read_log(lot)),
+        "Photos retaken, moved or removed": sum(e.action == "photo" for e in records.read_log(lot)),
     }
     details = {
         "Grower": row.info.details["grower"],

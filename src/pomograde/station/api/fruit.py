@@ -15,12 +15,12 @@ from pomograde.measure.apple import measure_apple
 from pomograde.reports.pictures import read_fruit_picture
 from pomograde.station import records
 from pomograde.station.api.common import TheDesk, bytes_of
-from pomograde.station.api.lots import lot_state
-from pomograde.station.api.photos import Changed
+from pomograde.station.api.state import Changed, lot_state
 from pomograde.station.corrections import Corrections
 from pomograde.station.errors import NotFound
+from pomograde.station.photos import views_of
 from pomograde.station.records import Entry, Model, Place, Points, Text, TrayPhoto
-from pomograde.station.trays import name_mark, views_of
+from pomograde.station.trays import name_mark
 from pomograde.store import FRUIT_PICTURE, StoredLot
 
 router = APIRouter(tags=["Apples and corrections"])

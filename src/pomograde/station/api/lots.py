@@ -1,19 +1,17 @@
 """Starting, finding, changing and judging lots."""
 
 from dataclasses import replace
-from pathlib import PurePath
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from pomograde.core.verdict import REVIEW
-from pomograde.grading.lot import Lot, LotTerms
+from pomograde.grading.lot import LotTerms
 from pomograde.grading.standard import Standard
 from pomograde.station import records
 from pomograde.station.api.common import TheDesk
-from pomograde.station.desk import Desk
-from pomograde.station.errors import Locked
+from pomograde.station.api.state import LotLine, LotState, lot_line, lot_name, lot_state
+from pomograde.station.desk import check_open
 from pomograde.station.records import SOURCE, Entry, Model, Text
 from pomograde.store import LotInfo, LotRow, Store
 
@@ -52,55 +50,11 @@ class LotChange(Terms):
     """A finished lot takes no more photos or corrections until it is reopened."""
 
 
-class LotLine(Model):
-    """A lot in a list. Times are ISO 8601 in UTC."""
-
-    id: int
-    source: str
-    """`station`, or `grade` or `line` for results that can only be read here."""
-    created: str
-    finished: str | None
-    name: str
-    grower: str
-    variety: str | None
-    standard: str
-    claimed: str | None
-    classes: dict[str, int]
-    """The number of fruit in each class that has any."""
-    outcome: str | None
-    """`pass`, `fail`, `more` or `review`. In a list, only the station's own lots have one."""
-
-
 class LotList(Model):
     """A stretch of the lots that match."""
 
     total: int
     lots: list[LotLine]
-
-
-class TrayLine(Model):
-    """A tray in a list."""
-
-    number: int
-    photos: int
-    fruit: int
-    to_settle: list[str]
-    """The apples that are marked `review`, or that a tolerance counts as in doubt."""
-    retake: bool
-    """Whether one of its photos should be retaken."""
-
-
-class LotState(LotLine):
-    """A lot with its verdict."""
-
-    inspector: str
-    standard_title: str
-    titles: dict[str, str]
-    """What each class is called, best first, then `reject` and `review`."""
-    result: Lot
-    trays: list[TrayLine]
-    revision: int
-    """It rises with every change at the station."""
 
 
 @router.post("/lots", status_code=201)
@@ -128,7 +82,7 @@ def list_lots(
         rows = store.lots()
     if words := q.casefold().split():
         rows = [row for row in rows if _matches(row, words)]
-    return LotList(total=len(rows), lots=[_line(row) for row in rows[offset : offset + limit]])
+    return LotList(total=len(rows), lots=[lot_line(row) for row in rows[offset : offset + limit]])
 
 
 @router.get("/lots/{lot}")
@@ -151,8 +105,8 @@ def change_lot(desk: TheDesk, lot: int, change: LotChange) -> LotState:
             for field, value in _terms(old)
             if value != after[field]
         ]
-        if texts and finished and change.finished is not False:
-            raise Locked("this lot is finished; reopen it to change it")
+        if texts and change.finished is not False:
+            check_open(trays.row)
         stored.update(replace(new, provenance=new.provenance | {"variety": new.variety}))
         if new.variety != old.variety:
             for tray in records.read_trays(stored):
@@ -170,23 +124,6 @@ def get_log(desk: TheDesk, lot: int) -> list[Entry]:
     """Every correction beside the original, and every removed photo and changed term."""
     with desk.reading(lot) as (_, stored):
         return records.read_log(stored)
-
-
-def lot_state(desk: Desk, lot_id: int) -> LotState:
-    """The lot as it is now."""
-    with desk.reading(lot_id) as (row, lot):
-        result, standard, trays = desk.result(row, lot), lot.standard(), records.read_trays(lot)
-    line = _line(row)
-    line.outcome = result.verdict.outcome.value if result.verdict else None
-    return LotState(
-        **line.model_dump(),
-        inspector=row.info.details.get("inspector", ""),
-        standard_title=standard.title,
-        titles=standard.titles,
-        result=result,
-        trays=[_tray_line(tray) for tray in trays if tray.photos],
-        revision=row.info.details.get("revision", 0),
-    )
 
 
 def _info(terms: Terms, standard: Standard, base: LotInfo) -> LotInfo:
@@ -208,47 +145,14 @@ def _terms(info: LotInfo) -> Terms:
     )
 
 
-def _line(row: LotRow) -> LotLine:
-    info = row.info
-    return LotLine(
-        id=row.id,
-        source=info.source,
-        created=row.created,
-        finished=row.finished,
-        name=_name(info),
-        grower=info.details.get("grower", ""),
-        variety=info.variety,
-        standard=row.standard,
-        claimed=info.terms.claimed,
-        classes=row.classes,
-        outcome=info.details.get("outcome"),
-    )
-
-
-def _name(info: LotInfo) -> str:
-    """A batch without a name goes by what it graded."""
-    if info.terms.name or not (paths := info.details.get("paths")):
-        return info.terms.name
-    return PurePath(paths[0]).name + f" and {len(paths) - 1:,} more" * (len(paths) > 1)
-
-
 def _matches(row: LotRow, words: list[str]) -> bool:
     info, details = row.info, row.info.details
-    parts = (details.get("grower"), _name(info), info.variety, details.get("outcome"), info.source)
+    parts = (
+        details.get("grower"),
+        lot_name(info),
+        info.variety,
+        details.get("outcome"),
+        info.source,
+    )
     text = " ".join([*filter(None, parts), row.created[:10], f"lot {row.id}"]).casefold()
     return all(word in text for word in words)
-
-
-def _tray_line(tray: records.Tray) -> TrayLine:
-    verdicts = {member.fruit: member.verdict for member in tray.fruit if member.verdict}
-    return TrayLine(
-        number=tray.number,
-        photos=len(tray.photos),
-        fruit=len(verdicts),
-        to_settle=[
-            fruit
-            for fruit, verdict in verdicts.items()
-            if verdict.grade == REVIEW or len(set(verdict.quality)) > 1
-        ],
-        retake=any(advice.retake for photo in tray.photos for advice in photo.advice),
-    )

@@ -6,19 +6,13 @@ from fastapi import APIRouter, Query, Response
 
 from pomograde.station import records
 from pomograde.station.api.common import FileBody, TheDesk, bytes_of
-from pomograde.station.api.lots import LotState, lot_state
-from pomograde.station.errors import NotFound
+from pomograde.station.api.state import Changed, lot_state
+from pomograde.station.desk import Desk
+from pomograde.station.photos import jpeg_of
 from pomograde.station.records import Advice, Model, Tray
 
 router = APIRouter(tags=["Photos and trays"])
 _MOST_NAME_LETTERS = 200
-
-
-class Changed(Model):
-    """A tray and its lot after a change."""
-
-    tray: Tray
-    lot: LotState
 
 
 class Receipt(Changed):
@@ -30,6 +24,13 @@ class Receipt(Changed):
     """The lot had this very file already, and nothing changed."""
     advice: list[Advice]
     """What is wrong with it. It counts all the same, until it is replaced or removed."""
+
+
+class Move(Model):
+    """Where a photo belongs."""
+
+    tray: int | None
+    """Null for a new tray."""
 
 
 @router.post(
@@ -49,13 +50,12 @@ def add_photo(
 ) -> Receipt:
     """Grade a photo of a new tray, or another of the same tray. The body is the file, up to 64 MB.
 
-    A file that is sent again is not counted again. One without an apple is refused.
+    A file that is sent again is not counted again. A copy or a second shot of apples that have not
+    been turned goes to their tray. One without an apple is refused.
     """
     stored, photo, duplicate = desk.receive(lot, content, name[:_MOST_NAME_LETTERS], tray, replaces)
     response.status_code = 200 if duplicate else 201
-    [advice] = [one.advice for one in stored.photos if one.name == photo]
-    state = lot_state(desk, lot)
-    return Receipt(tray=stored, lot=state, photo=photo, duplicate=duplicate, advice=advice)
+    return _receipt(desk, lot, stored, photo, duplicate)
 
 
 @router.get(
@@ -69,11 +69,17 @@ def get_photo(
 ) -> Response:
     """The photo: upright, halved if it was large, and without any of its tags."""
     with desk.reading(lot) as (_, stored):
-        jpeg = stored.blob(records.PHOTO, photo)
-    if jpeg is None:
-        raise NotFound(f"the lot has no photo {photo!r}")
+        jpeg = jpeg_of(stored, photo)
     headers = {"Cache-Control": "private, max-age=86400, immutable"} if v else None
     return Response(jpeg, headers=headers, media_type="image/jpeg")
+
+
+@router.patch("/lots/{lot}/photos/{photo}")
+def move_photo(desk: TheDesk, lot: int, photo: str, move: Move) -> Receipt:
+    """Move a photo that went to the wrong tray. It gets a new name, and it is logged."""
+    with desk.changing(lot) as trays:
+        tray, name = trays.move_photo(photo, move.tray)
+    return _receipt(desk, lot, tray, name, duplicate=False)
 
 
 @router.delete("/lots/{lot}/photos/{photo}")
@@ -89,3 +95,9 @@ def get_tray(desk: TheDesk, lot: int, tray: int) -> Tray:
     """The tray's photos, and its numbered apples with their places, classes and reasons."""
     with desk.reading(lot) as (_, stored):
         return records.read_tray(stored, tray)
+
+
+def _receipt(desk: Desk, lot: int, tray: Tray, photo: str, duplicate: bool) -> Receipt:
+    [advice] = [one.advice for one in tray.photos if one.name == photo]
+    state = lot_state(desk, lot)
+    return Receipt(tray=tray, lot=state, photo=photo, duplicate=duplicate, advice=advice)

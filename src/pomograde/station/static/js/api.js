@@ -2,8 +2,8 @@
 
 export class Refusal extends Error {
   /** `status` is 0 where no answer came. */
-  constructor(message, status) {
-    super(message);
+  constructor(message, status, cause) {
+    super(message, { cause });
     this.status = status;
   }
 }
@@ -30,7 +30,7 @@ export async function call(method, address, body, signal) {
     if (response?.ok === false) throw new Refusal("the station failed; its terminal says why", 500);
     throw new Refusal("no connection to the station", 0);
   }
-  if (!response.ok) throw new Refusal(answer.detail, response.status);
+  if (!response.ok) throw new Refusal(answer.detail, response.status, answer.cause);
   return answer;
 }
 

@@ -1,6 +1,6 @@
 // The sheet that shows one apple, and takes the inspector's corrections.
 import { get, photoUrl, url } from "./api.js";
-import { fill, h, icon, iconButton, s } from "./dom.js";
+import { fill, h, icon, iconButton, s, showModal } from "./dom.js";
 import { logLine } from "./summary.js";
 import { area, badge, cutOut, dotted, gradeOf, isOpen, percent, plural, provisional, tone, unprefixed } from "./words.js";
 
@@ -10,11 +10,7 @@ const HARMLESS = { sound: "sound skin", cavity: "stem or calyx", covered: "stick
 /** Show `names[index]`. Without an index they are a queue, which moves on as each is settled. */
 export async function openApple(view, names, index) {
   const isQueue = index === undefined;
-  const sheet = h("dialog.sheet", {
-    "aria-labelledby": "apple-name",
-    onclose: () => sheet.remove(),
-    onclick: (event) => event.target === sheet && sheet.close(),
-  });
+  const sheet = h("dialog.sheet", { "aria-labelledby": "apple-name" });
   const note = h("input", { placeholder: "Note for the log, if any", "aria-label": "Note", maxlength: 200 });
   let busy = false;
 
@@ -57,10 +53,7 @@ export async function openApple(view, names, index) {
   }
 
   await show(index ?? 0);
-  if (view.signal.aborted || document.querySelector("dialog")) return;
-  view.signal.addEventListener("abort", () => sheet.close());
-  document.body.append(sheet);
-  sheet.showModal();
+  if (!view.signal.aborted && !document.querySelector("dialog")) showModal(sheet, view.signal);
 }
 
 const marksOf = (state) => state.views.flatMap((view) => view.marks);

@@ -1,6 +1,6 @@
 // The buttons under the thumb, and the state of the photos that they send.
 import { url } from "./api.js";
-import { h, icon, iconButton, pickFiles, sentence } from "./dom.js";
+import { h, icon, iconButton, pickFiles, sentence, showModal } from "./dom.js";
 import { forget, jobsOf, retry } from "./uploads.js";
 import { isOpen, plural } from "./words.js";
 
@@ -10,6 +10,19 @@ const sender = (view, how, target) => () => pickFiles(how, (files) => view.send(
 
 export const retakeButton = (view, selector, id) =>
   h(selector, { id, onclick: sender(view, CAMERA, { replaces: view.photo.name }) }, icon("camera"), "Retake");
+
+/** Several photos may be one sample or many, and a guess would miscount it. Undefined if cancelled. */
+export async function askTarget(count, signal) {
+  const choice = (value, text, hint) =>
+    h("button", { onclick: () => dialog.close(value) }, h("span", null, text, h("small", null, hint)));
+  const dialog = h("dialog.question", { "aria-labelledby": "question" },
+    h("div.padded", null,
+      h("h2", { id: "question" }, `What do these ${count} photos show?`),
+      choice("together", "One tray", "the same apples, turned"),
+      choice("apart", `${count} trays`, "other apples in each"),
+      h("button.plain", { onclick: () => dialog.close() }, "Cancel")));
+  return { together: { together: true }, apart: {} }[await showModal(dialog, signal)];
+}
 
 export function dock(view) {
   const { lot, tray, photo } = view;
@@ -28,7 +41,7 @@ export function dock(view) {
       retakeButton(view, "button.primary", "retake"));
   }
   return h("footer.dock", null,
-    h("button.square", { id: "choose", title: "Choose photos of new trays", onclick: sender(view, { multiple: true }) }, icon("files")),
+    h("button.square", { id: "choose", title: "Choose photos", onclick: sender(view, { multiple: true }) }, icon("files")),
     tray && !view.filter &&
       h("button", { id: "turned", disabled: busy, onclick: sender(view, CAMERA, { tray: tray.number }) },
         icon("turn"), h("span", null, "Turned", h("small", null, `tray ${tray.number} again`))),
@@ -54,6 +67,8 @@ export function progress(view) {
 const refusal = (job) =>
   h("div.notice.warning", null,
     icon("warn"),
-    h("p", null, h("b", null, `${job.file.name} was not added. `), sentence(job.message)),
+    h("div", null,
+      h("p", null, h("b", null, `${job.file.name} was not added. `), sentence(job.message)),
+      job.isOtherTray && h("button", { onclick: () => retry(job, {}) }, "Add as a new tray")),
     job.canRetry && h("button", { onclick: () => retry(job) }, "Try again"),
     iconButton("close", "Dismiss", () => forget(job)));

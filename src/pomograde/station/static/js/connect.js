@@ -16,7 +16,7 @@ export async function connectPage() {
         others.length > 0 && h("details", null, h("summary", null, "This computer's other addresses"), others.map(code))),
       h("section.card.padded", null,
         h("h2", null, "Print the mat"),
-        h("p", null, "It gives every photo its scale. Print it at 100%, check its bar with a ruler, and lay the apples inside the ring of squares."),
+        h("p", null, "It gives every photo its scale. Print it at 100%, check its bar with a ruler, and lay up to six apples on it. They may cover some of the squares."),
         h("div.buttons", null, mat("a4", "A4"), mat("letter", "US Letter"))),
       h("p.soft", null, "For programmers: ", h("a", { href: "/docs" }, "the station's API"))),
   ];

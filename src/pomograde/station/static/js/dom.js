@@ -66,6 +66,27 @@ export const topBar = (title, subtitle, back, ...tools) =>
     h("div.titles", null, h("h1", null, title), subtitle && h("p", null, subtitle)),
     tools);
 
+/** Show a dialog until it is closed, by the browser's Back too. Resolves to its return value. */
+export function showModal(dialog, signal) {
+  const isOurs = () => history.state?.dialog;
+  const back = new Promise((resolve) => addEventListener("popstate", resolve, { once: true }));
+  history.pushState({ dialog: true }, "");
+  back.then(() => dialog.close());
+  signal.addEventListener("abort", () => dialog.close());
+  dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", async () => {
+      if (isOurs()) {
+        history.back();
+        await back;
+      }
+      dialog.remove();
+      resolve(dialog.returnValue);
+    }));
+}
+
 /** Ask for files; from the camera, if `capture` is among the attributes. */
 export function pickFiles(attributes, onfiles) {
   // The input lies outside the page, since a phone drops the photo if it is redrawn meanwhile.

@@ -1,7 +1,7 @@
 // A lot's page. It holds the state that its parts draw, and keeps it up to date.
 import { call, get, url } from "./api.js";
 import { openApple } from "./apple.js";
-import { dock, progress } from "./camera.js";
+import { askTarget, dock, progress } from "./camera.js";
 import { fill, h, icon, toast, topBar } from "./dom.js";
 import { fruitList } from "./fruit.js";
 import { downloads, logCard, packOut, tolerances, verdictCard } from "./summary.js";
@@ -81,18 +81,27 @@ class LotView {
     await this.update(answer.lot ?? answer);
   }
 
-  stored({ lot, tray, photo, advice, duplicate }) {
+  stored({ lot, tray, photo, advice, duplicate, target }) {
     if (lot.id !== this.lot.id) return;
     if (duplicate) toast(`this photo is in tray ${tray.number} already, and counts once`);
+    else if (target && !target.tray && !target.replaces && tray.photos.length > 1) {
+      toast(`these are the apples of tray ${tray.number}, not yet turned. They count once`);
+    }
     const retake = advice.some((one) => one.retake && !(this.noMat && one.cause === "no-mat"));
     this.turn++;
     this.set({ lot, tray, photoName: photo, doubted: retake ? photo : null, filter: null });
     scrollTo(0, 0);
   }
 
-  send(files, target) {
-    send(this.lot, files, target);
+  async send(files, target) {
+    target ??= files.length > 1 ? await askTarget(files.length, this.signal) : {};
+    if (target) send(this.lot, files, target);
     scrollTo(0, 0);
+  }
+
+  /** Move the photo that is shown to the tray with this number, or with null to a new one. */
+  async move(tray) {
+    this.stored(await call("PATCH", url(`${this.path}/photos/${this.photo.name}`), { tray }));
   }
 
   open(names, index) {

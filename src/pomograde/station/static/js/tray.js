@@ -3,7 +3,7 @@ import { photoUrl } from "./api.js";
 import { retakeButton } from "./camera.js";
 import { h, icon, iconButton, s } from "./dom.js";
 import { appleRow } from "./fruit.js";
-import { cutOut, gradeOf, isOpen, plural, short, titleOf, tone } from "./words.js";
+import { cutOut, gradeOf, isOpen, percent, plural, short, titleOf, tone } from "./words.js";
 
 export function trayCard(view) {
   const { lot, tray, photo } = view;
@@ -21,6 +21,7 @@ export function trayCard(view) {
     h("section.card.tray", null,
       picture(lot, tray, photo, open),
       photoTabs(view),
+      isOpen(lot) && moveButton(view),
       h("ul.rows.apples", null, tray.fruit.map(row))),
   ];
 }
@@ -61,8 +62,21 @@ function adviceNotice(view) {
     !asked && isOpen(view.lot) && advice.some((one) => one.retake) && retakeButton(view, "button", "retake-later"));
 }
 
+/** The part of the photo that holds these places, with a margin for the pins. */
+function frame(photo, places) {
+  const boxes = places.map((place) => place.box);
+  const margin = 0.2 * Math.max(...boxes.map((box) => box[2]));
+  const span = (axis, length) => {
+    const start = Math.max(0, Math.min(...boxes.map((box) => box[axis])) - margin);
+    return [start, Math.min(length, Math.max(...boxes.map((box) => box[axis] + box[2])) + margin) - start];
+  };
+  const [[x, width], [y, height]] = [span(0, photo.width), span(1, photo.height)];
+  return { x, y, width, height };
+}
+
 function picture(lot, tray, photo, open) {
   const shown = tray.fruit.map((member) => [member, placeIn(member, photo)]).filter(([, place]) => place);
+  const { x, y, width, height } = frame(photo, shown.map(([, place]) => place));
   const outline = ([member, place]) =>
     s(`polygon.is-${tone(lot, gradeOf(member))}`, { points: place.outline.join(" "), onclick: () => open(member) });
   // A pin sits on the apple's lower edge, where it hides least.
@@ -71,15 +85,21 @@ function picture(lot, tray, photo, open) {
       "aria-label": `Apple ${member.number}: ${titleOf(lot, gradeOf(member))}`,
       onclick: () => open(member),
       style: {
-        left: `clamp(24px, ${(100 * (left + side / 2)) / photo.width}%, 100% - 24px)`,
-        top: `min(${(100 * (top + 0.84 * side)) / photo.height}%, 100% - 14px)`,
+        left: `clamp(24px, ${(100 * (left - x + side / 2)) / width}%, 100% - 24px)`,
+        top: `min(${(100 * (top - y + 0.84 * side)) / height}%, 100% - 14px)`,
       },
     }, h("b", null, member.number), h("span", null, short(gradeOf(member)), member.corrected && "*"));
-  const ratio = photo.width / photo.height;
+  const ratio = width / height;
+  const style = {
+    left: percent(-x / width, 3),
+    top: percent(-y / height, 3),
+    width: percent(photo.width / width, 3),
+    height: percent(photo.height / height, 3),
+  };
   return h("div.stage", null,
     h(`div.photo${shown.length > 12 ? ".crowded" : ""}`, { style: { aspectRatio: ratio, maxWidth: `calc(56vh * ${ratio})` } },
-      h("img", { src: photoUrl(lot, photo), alt: `Tray ${tray.number}, with ${plural(shown.length, "apple")}` }),
-      s("svg", { viewBox: `0 0 ${photo.width} ${photo.height}`, "aria-hidden": "true" }, shown.map(outline)),
+      h("img", { src: photoUrl(lot, photo), style, alt: `Tray ${tray.number}, with ${plural(shown.length, "apple")}` }),
+      s("svg", { viewBox: `${x} ${y} ${width} ${height}`, "aria-hidden": "true" }, shown.map(outline)),
       shown.map(pin)));
 }
 
@@ -93,14 +113,29 @@ function photoTabs(view) {
       "aria-pressed": String(one === photo),
       onclick: () => view.set({ photoName: one.name }),
     }, index + 1, one.advice.some((advice) => advice.retake) && icon("warn"));
+  const leaving = tray.fruit.filter((member) => member.places.every((place) => place.photo === photo.name));
+  const loss = leaving.length ? `, and ${plural(leaving.length, "apple")} with it` : "";
   const remove = () =>
-    confirm("Delete this photo? The log will say so.") && view.change("DELETE", `/photos/${photo.name}`);
+    confirm(`Delete this photo${loss}? It cannot be undone, and the log will say so.`) &&
+    view.change("DELETE", `/photos/${photo.name}`);
   return h("div.tools", null,
     h("h2", null, `Tray ${tray.number}`),
     chips("Photos", tray.photos.length > 1
       ? [h("small", null, "photo"), tray.photos.map(tab)]
       : h("small", null, "one side seen")),
     isOpen(lot) && iconButton("bin", "Delete this photo", remove));
+}
+
+/** Mends a tap on New tray for Turned, or the other way round. */
+function moveButton(view) {
+  const { lot, tray } = view;
+  const earlier = lot.trays.findLast((line) => line.number < tray.number);
+  const button = (text, target) => {
+    const question = `Move this photo to ${target ? `tray ${target}` : "a new tray"}? Its corrections are dropped.`;
+    return h("p.move", null, h("button.link", { onclick: () => confirm(question) && view.move(target) }, text));
+  };
+  if (tray.photos.length > 1) return button("Other apples? Make this photo a new tray", null);
+  return earlier && button(`Tray ${earlier.number}'s apples, turned? Move it there`, earlier.number);
 }
 
 const firstSteps = (lot) =>
@@ -110,7 +145,7 @@ const firstSteps = (lot) =>
     isOpen(lot) && [
       h("ol", null,
         h("li", null, "Take apples at random from all over the lot."),
-        h("li", null, "Lay them on ", h("a", { href: "#/connect" }, "the mat"), ", and photograph them from above."),
+        h("li", null, "Lay them on ", h("a", { href: "#/connect" }, "the mat"), ", and photograph them from above, with the phone tilted a little."),
         h("li", null, "Roll each in its place and tap Turned. Six photos go all the way round.")),
       h("p.soft.mouse", null, "Or drop photos anywhere on this page."),
     ]);

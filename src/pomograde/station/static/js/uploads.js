@@ -8,13 +8,13 @@ let jobs = [];
 let running = false;
 let maxBytes;
 
-/** Fires "change" when a job's state changes, and "stored" with the receipt as its detail. */
+/** Fires "change" when a job's state changes, and "stored" with the receipt and the target as its detail. */
 export const uploads = new EventTarget();
 
 /** The lot's jobs. Their `state` is waiting, sending, offline or refused. */
 export const jobsOf = (lot) => jobs.filter((job) => job.lotId === lot.id);
 
-/** `target` has `tray` or `replaces`, or neither for a new tray for each file. */
+/** `target` has `tray`, `replaces` or `together` for one new tray; or nothing, for a tray a file. */
 export function send(lot, files, target = {}) {
   jobs = jobs.filter((job) => job.state !== "refused" || job.canRetry);
   jobs.push(...files.map((file) => ({ lotId: lot.id, file, target, state: "waiting" })));
@@ -26,8 +26,8 @@ export function forget(job) {
   changed();
 }
 
-export function retry(job) {
-  job.state = "waiting";
+export function retry(job, target = job.target) {
+  Object.assign(job, { target, state: "waiting" });
   run();
 }
 
@@ -50,13 +50,15 @@ async function attempt(job) {
     if (file.size > maxBytes) throw new Error(`too large: the limit is ${maxBytes / 1e6} MB`);
     // A folder, or a file that has gone, would otherwise look like a lost connection for ever.
     const bytes = new Blob([await file.arrayBuffer()]);
-    const address = url(`/lots/${lotId}/photos`, { ...target, name: file.name });
+    const address = url(`/lots/${lotId}/photos`, { tray: target.tray, replaces: target.replaces, name: file.name });
     const receipt = await call("POST", address, bytes, AbortSignal.timeout(ANSWER_MS));
     jobs = jobs.filter((other) => other !== job);
-    uploads.dispatchEvent(new CustomEvent("stored", { detail: receipt }));
+    uploads.dispatchEvent(new CustomEvent("stored", { detail: { ...receipt, target } }));
+    if (target.together) target.tray ??= receipt.tray.number;
   } catch (error) {
     job.state = error.status === 0 ? "offline" : "refused";
     job.message = error.message;
+    job.isOtherTray = error.cause === "other-tray";
     job.canRetry = [401, 409, 500, 503].includes(error.status);
     changed();
     if (job.state === "offline") await new Promise((resolve) => setTimeout(resolve, RETRY_MS));

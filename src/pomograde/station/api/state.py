@@ -1,0 +1,118 @@
+"""A lot as the API shows it, in a list and after every change."""
+
+from pathlib import PurePath
+
+from pomograde.core.verdict import REVIEW
+from pomograde.grading.lot import Lot
+from pomograde.station import records
+from pomograde.station.desk import Desk
+from pomograde.station.records import Model, Tray
+from pomograde.store import LotInfo, LotRow
+
+
+class LotLine(Model):
+    """A lot in a list. Times are ISO 8601 in UTC."""
+
+    id: int
+    source: str
+    """`station`, or `grade` or `line` for results that can only be read here."""
+    created: str
+    finished: str | None
+    name: str
+    grower: str
+    variety: str | None
+    standard: str
+    claimed: str | None
+    classes: dict[str, int]
+    """The number of fruit in each class that has any."""
+    outcome: str | None
+    """`pass`, `fail`, `more` or `review`. In a list, only the station's own lots have one."""
+
+
+class TrayLine(Model):
+    """A tray in a list."""
+
+    number: int
+    photos: int
+    fruit: int
+    to_settle: list[str]
+    """The apples that are marked `review`, or that a tolerance counts as in doubt."""
+    retake: bool
+    """Whether one of its photos should be retaken."""
+
+
+class LotState(LotLine):
+    """A lot with its verdict."""
+
+    inspector: str
+    standard_title: str
+    titles: dict[str, str]
+    """What each class is called, best first, then `reject` and `review`."""
+    result: Lot
+    trays: list[TrayLine]
+    revision: int
+    """It rises with every change at the station."""
+
+
+class Changed(Model):
+    """A tray and its lot after a change."""
+
+    tray: Tray
+    lot: LotState
+
+
+def lot_state(desk: Desk, lot_id: int) -> LotState:
+    """The lot as it is now."""
+    with desk.reading(lot_id) as (row, lot):
+        result, standard, trays = desk.result(row, lot), lot.standard(), records.read_trays(lot)
+    line = lot_line(row)
+    line.outcome = result.verdict.outcome.value if result.verdict else None
+    return LotState(
+        **line.model_dump(),
+        inspector=row.info.details.get("inspector", ""),
+        standard_title=standard.title,
+        titles=standard.titles,
+        result=result,
+        trays=[_tray_line(tray) for tray in trays if tray.photos],
+        revision=row.info.details.get("revision", 0),
+    )
+
+
+def lot_line(row: LotRow) -> LotLine:
+    """The lot in a list."""
+    info = row.info
+    return LotLine(
+        id=row.id,
+        source=info.source,
+        created=row.created,
+        finished=row.finished,
+        name=lot_name(info),
+        grower=info.details.get("grower", ""),
+        variety=info.variety,
+        standard=row.standard,
+        claimed=info.terms.claimed,
+        classes=row.classes,
+        outcome=info.details.get("outcome"),
+    )
+
+
+def lot_name(info: LotInfo) -> str:
+    """A batch without a name goes by what it graded."""
+    if info.terms.name or not (paths := info.details.get("paths")):
+        return info.terms.name
+    return PurePath(paths[0]).name + f" and {len(paths) - 1:,} more" * (len(paths) > 1)
+
+
+def _tray_line(tray: Tray) -> TrayLine:
+    verdicts = {member.fruit: member.verdict for member in tray.fruit if member.verdict}
+    return TrayLine(
+        number=tray.number,
+        photos=len(tray.photos),
+        fruit=len(verdicts),
+        to_settle=[
+            fruit
+            for fruit, verdict in verdicts.items()
+            if verdict.grade == REVIEW or len(set(verdict.quality)) > 1
+        ],
+        retake=any(advice.retake for photo in tray.photos for advice in photo.advice),
+    )
