@@ -63,4 +63,4 @@ def apple(*defects, **changes):
 
 def graded(*defects, standard=EU, variety=None, **changes):
     one = apple(*defects, **changes)
-    return Graded(one, judge(one, standard, variety))
+    return Graded(one, judge(one, standard, variety), (), standard.basis(variety))

@@ -101,5 +101,8 @@ def test_only_a_photo_of_several_fruit_is_a_tray(disc):
     photo = Photo(np.zeros((2000, 3000, 3), np.uint8), (6000, 4000))
     assert tray_picture(photo, [disc(200, 200)]) is None
     tray = read_tray_picture(tray_picture(photo, [disc(200, 200), disc(600, 200)]))
-    assert (tray.width, tray.height) == (6000, 4000)
-    assert Image.open(io.BytesIO(tray.jpeg)).size == (750, 500)
+    # The fruit span 50 to 750 and 50 to 350, and the margin is 0.4 of their 300 pixels.
+    assert tray[1:] == pytest.approx((870, 470, 0, 0), abs=2)
+    far_apart = read_tray_picture(tray_picture(photo, [disc(1000, 800), disc(5000, 3000)]))
+    assert far_apart[1:] == pytest.approx((4540, 2740, 730, 530), abs=2)
+    assert Image.open(io.BytesIO(far_apart.jpeg)).size == pytest.approx((1135, 685), abs=1)

@@ -1,11 +1,13 @@
+import re
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
-from apples import EU, USDA, graded, mark
+from apples import EU, USDA, graded, mark, view
 from playwright.sync_api import sync_playwright
 
+from pomograde.core.errors import PomogradeError
 from pomograde.core.photo import Photo
 from pomograde.core.verdict import Graded
 from pomograde.grading.judge import judge
@@ -20,8 +22,10 @@ NAME = '"><b id=x>{{7*7}}</b> & Söhne'
 
 @pytest.fixture(scope="module")
 def page():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium)
         yield browser.new_page()
         browser.close()
 
@@ -75,11 +79,13 @@ def test_the_numbers_lie_on_their_fruit_and_lead_to_it(page, tray):
     photo, box = page.locator(".tray img").bounding_box(), pin.bounding_box()
     x = (box["x"] + box["width"] / 2 - photo["x"]) / photo["width"]
     y = (box["y"] + box["height"] / 2 - photo["y"]) / photo["height"]
-    assert (900 * x, 600 * y) == pytest.approx((750, 284), abs=3)
+    # The picture is rows 0 to 416 of the photo: the fruit, and a margin of 0.4 diameters.
+    assert (900 * x, 416 * y) == pytest.approx((750, 284), abs=3)
     pin.click()
     assert page.locator("article:target h3").text_content().endswith("#6")
 
 
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="Poppler is not installed")
 def test_it_fits_a_phone_and_prints_every_fruit(page, tray, tmp_path):
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto(tray.as_uri())
@@ -102,6 +108,21 @@ def test_a_long_report_keeps_the_worst_and_says_so(tmp_path, monkeypatch):
     assert "3 of 6; fruit.csv has all" in text
 
 
-def test_without_a_context_the_standard_is_the_one_with_these_classes(tmp_path):
-    lot = write_report([graded(standard=USDA)], tmp_path / "report.html")
-    assert lot.classes["extra-fancy"] == 1
+def test_without_a_context_the_standard_is_the_one_it_was_graded_under(tmp_path):
+    lot = write_report([graded(mark("rot", 1), standard=USDA)], tmp_path / "report.html")
+    assert list(lot.classes) == list(USDA.titles)
+    with pytest.raises(PomogradeError, match="one standard"):
+        write_report([graded(), graded(standard=USDA)], tmp_path / "report.html")
+
+
+def test_a_tray_is_shown_once_in_the_photo_with_most_of_its_fruit(disc, tmp_path):
+    photos = {"t#1": "abc", "t#2": "bc", "u": "d", "v#1": "e", "v#2": "e"}
+    fruit = [
+        graded(fruit=name, views=tuple(view(image=image) for image in images))
+        for name, images in photos.items()
+    ]
+    photo = Photo.from_array(np.zeros((600, 900, 3), np.uint8))
+    picture = tray_picture(photo, [disc(200, 200), disc(600, 200)])
+    write_report(fruit, tmp_path / "report.html", Context(EU, tray_picture=lambda image: picture))
+    text = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert re.findall("<figcaption>(.)", text) == ["b", "e"]

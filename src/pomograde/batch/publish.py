@@ -1,5 +1,6 @@
 """From a stored lot to its tables and report."""
 
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from pomograde.store import FRUIT_PICTURE, TRAY_PICTURE, StoredLot
 def report_context(stored: StoredLot) -> Context:
     """The lot's standard, terms, provenance and pictures, as the writers take them."""
     info = stored.info()
+    # A batch's photos may be of any age, and the same photos are to give the same files.
+    seen = datetime.fromisoformat(stored.created()).astimezone().date().isoformat()
     return Context(
         standard=stored.standard(),
         variety=info.variety,
@@ -21,6 +24,7 @@ def report_context(stored: StoredLot) -> Context:
         provenance=info.provenance,
         fruit_picture=partial(stored.blob, FRUIT_PICTURE),
         tray_picture=partial(stored.blob, TRAY_PICTURE),
+        date=None if info.source == "grade" else seen,
     )
 
 

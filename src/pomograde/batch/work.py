@@ -1,7 +1,7 @@
 """What a worker does: from the files of a job to the item that the store keeps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from pomograde.batch.extras import make_extras
@@ -9,7 +9,6 @@ from pomograde.batch.finding import PhotoFile, natural_order
 from pomograde.batch.jobs import Job
 from pomograde.core.apple import Apple
 from pomograde.core.errors import PhotoError, PomogradeError
-from pomograde.core.verdict import Graded
 from pomograde.core.view import View
 from pomograde.grader import Grader, Settings
 from pomograde.imaging.decode import read_photo
@@ -68,7 +67,7 @@ def grade_job(grader: Grader, recipe: Recipe, job: Job) -> Item:
     except Exception as error:
         return failed(job, cause_of(error))
     if not recipe.keep_views:
-        fruit = [Graded(one.apple, one.verdict) for one in fruit]
+        fruit = [replace(one, views=()) for one in fruit]
     # With no fingerprint the job is tried again by the next run: the cause may have been mended.
     fingerprint = "" if errors else recipe.fingerprint(job)
     rank = natural_order(job.name)

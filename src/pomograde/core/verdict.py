@@ -1,6 +1,7 @@
 """What a standard says of an apple."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pomograde.core.apple import Apple
 from pomograde.core.view import View
@@ -26,6 +27,14 @@ class Verdict:
     A lot has separate tolerances for quality and size, and cannot pass on doubtful fruit."""
 
 
+class Basis(NamedTuple):
+    """What a fruit was judged under, as text."""
+
+    standard: str
+    rules_json: str
+    variety: str | None
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Graded:
     """One fruit's result, with the views it came from."""
@@ -34,3 +43,5 @@ class Graded:
     verdict: Verdict
     views: tuple[View, ...] = ()
     """Empty where the result was read without its pictures."""
+    basis: Basis | None = field(default=None, repr=False)
+    """Lets a report on this fruit hold it to the same rules."""

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from pomograde.core.errors import PomogradeError
 from pomograde.core.table import read_text
-from pomograde.core.verdict import REJECT, REVIEW
+from pomograde.core.verdict import REJECT, REVIEW, Basis
 from pomograde.grading.rules import CUSTOMERS_LIMIT, Rules
 from pomograde.grading.schema import LimitTable, StandardFile, Tolerances
 from pomograde.grading.varieties import Variety, find_variety
@@ -49,7 +49,12 @@ class Standard:
     @property
     def sha256(self) -> str:
         """A hash of all that it says, what it extends included."""
-        return hashlib.sha256(self.file.model_dump_json().encode()).hexdigest()
+        return hashlib.sha256(self.rules_json.encode()).hexdigest()
+
+    @cached_property
+    def rules_json(self) -> str:
+        """All that it says, so that results outlive a customer's file."""
+        return self.file.model_dump_json()
 
     @cached_property
     def _rules(self) -> dict[str | None, Rules]:
@@ -62,6 +67,18 @@ class Standard:
             return name_or_path
         name, table = _read(name_or_path, Path(), ())
         return cls(name, StandardFile.model_validate(table))
+
+    @classmethod
+    def of(cls, basis: Basis) -> "Standard":
+        """The inverse of `basis`."""
+        return cls(basis.standard, StandardFile.model_validate_json(basis.rules_json))
+
+    def basis(self, variety: str | None) -> Basis:
+        """This standard and a variety, as graded fruit carries them."""
+        return Basis(self.name, self.rules_json, variety)
+
+    def __hash__(self) -> int:
+        return hash(self.rules_json)
 
     def __repr__(self) -> str:
         return f"<Standard {self.name}>"

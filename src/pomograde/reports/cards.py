@@ -1,20 +1,21 @@
 """What the report says and draws for each fruit and each tray."""
 
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
 from markupsafe import Markup
 
-from pomograde.core.apple import Apple, Defect
+from pomograde.core.apple import Apple, Defect, ViewMeasures
 from pomograde.core.arrays import Floats
 from pomograde.core.verdict import Graded
+from pomograde.measure.fourier import reconstruct
 from pomograde.reports.context import Context
 from pomograde.reports.pictures import (
     RADII,
-    RAYS_XY,
     FruitPicture,
+    TrayPicture,
     fruit_picture,
     lone_surface,
     read_fruit_picture,
@@ -27,8 +28,6 @@ MOST_PRINTED = 200
 """This many of the worst fruit are printed, and get a map of the surface even from one view."""
 HARMONICS_DRAWN = 4
 _MOST_DEFECTS = 6
-# Multiplying radii by this keeps F(0) to F(HARMONICS_DRAWN) of them.
-_LOW_PASS = np.fft.irfft(np.fft.rfft(np.eye(RADII))[:, : HARMONICS_DRAWN + 1], RADII)
 _POLYGON = " ".join(["%d,%d"] * RADII)
 
 
@@ -46,7 +45,7 @@ class Card(NamedTuple):
 
 
 class Pin(NamedTuple):
-    """The number on one fruit of a tray, placed in percent of the photo."""
+    """The number on one fruit of a tray, placed in percent of the picture."""
 
     number: str
     graded: Graded
@@ -75,7 +74,7 @@ def cards(fruit: list[Graded], context: Context) -> Iterator[Card]:
         if picture is None:
             yield Card(graded, _facts(apple), _defects(apple), [])
             continue
-        radii, surface = np.frombuffer(picture.radii, np.uint8), picture.surface
+        outline_xy, surface = picture.outline_xy, picture.surface
         if not surface and place < MOST_PRINTED:
             surface = lone_surface(picture, apple)
         yield Card(
@@ -84,34 +83,40 @@ def cards(fruit: list[Graded], context: Context) -> Iterator[Card]:
             _defects(apple),
             [(image, _base64(jpeg)) for image, jpeg in picture.views],
             _base64(surface),
-            _polygon(radii),
-            _polygon(radii @ _LOW_PASS),
+            _polygon(outline_xy),
+            _polygon(reconstruct(outline_xy, HARMONICS_DRAWN, RADII)),
             _harmonic_bars(apple, picture),
         )
 
 
-def trays(fruit_by_photo: dict[str, list[Graded]], context: Context) -> Iterator[Tray]:
-    """The trays that have a picture."""
-    for image, fruit in fruit_by_photo.items():
+def trays(fruit_of_trays: list[list[Graded]], context: Context) -> Iterator[Tray]:
+    """Each tray in the first photo that shows most of its fruit, if that has a picture."""
+    for fruit in fruit_of_trays:
+        shown = Counter(view.image for graded in fruit for view in graded.apple.views)
+        image = max(shown, key=shown.__getitem__, default="")
         if picture := read_tray_picture(context.tray_picture(image)):
-            pins = []
-            for place, graded in enumerate(fruit, 1):
-                view = next(view for view in graded.apple.views if view.image == image)
-                number = graded.apple.fruit.rpartition("#")[2]
-                # Low on the fruit, where the number hides little of it.
-                y = min(view.centre_y + 0.35 * view.diameter_px, picture.height)
-                left, top = view.centre_x / picture.width, y / picture.height
-                number = number if number.isdigit() else str(place)
-                pins.append(Pin(number, graded, 100 * left, 100 * top))
+            pins = [
+                _pin(graded, view, picture)
+                for graded in fruit
+                for view in graded.apple.views
+                if view.image == image
+            ]
             yield Tray(image, _base64(picture.jpeg), picture.width / picture.height, pins)
+
+
+def _pin(graded: Graded, view: ViewMeasures, picture: TrayPicture) -> Pin:
+    left = (view.centre_x - picture.left) / picture.width
+    # Low on the fruit, where the number hides little of it.
+    top = min(1, (view.centre_y + 0.35 * view.diameter_px - picture.top) / picture.height)
+    return Pin(graded.apple.fruit.rpartition("#")[2], graded, 100 * left, 100 * top)
 
 
 def _base64(jpeg: bytes) -> Markup:
     return Markup(b64encode(jpeg).decode())
 
 
-def _polygon(radii: Floats) -> Markup:
-    return Markup(_POLYGON % tuple((RAYS_XY * radii[:, None]).round().astype(int).ravel().tolist()))
+def _polygon(points_xy: Floats) -> Markup:
+    return Markup(_POLYGON % tuple(points_xy.round().astype(int).ravel().tolist()))
 
 
 def _harmonic_bars(apple: Apple, picture: FruitPicture) -> Markup:

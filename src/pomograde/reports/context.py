@@ -27,6 +27,8 @@ class Context:
     """From a photo's name to what `pictures.tray_picture` made of it."""
     details: Mapping[str, str] = field(default_factory=dict)
     """Lines for the head of the report, such as the grower."""
+    date: str | None = None
+    """The day that the fruit was seen, where that is known."""
 
     def without_pictures(self) -> "Context":
         """A copy that holds on to no store, and so can go to another process."""

@@ -9,7 +9,6 @@ from pomograde.reports.context import Context
 MOST_FRUIT = 2000
 MOST_TRAYS = 24
 MOST_ERRORS = 100
-_RECENT_PHOTOS = 100
 
 
 class Digest:
@@ -19,6 +18,8 @@ class Digest:
         self.tally = Tally(context.standard, context.variety)
         self.errors: list[tuple[str, str]] = []
         self.error_count = 0
+        self.trays: list[list[Graded]] = []
+        """The fruit of each of the first trays."""
         self.tray_count = 0
         self.scale_sources: set[str] = set()
         self.worst_delta_e: float | None = None
@@ -26,11 +27,11 @@ class Digest:
         self._badness = {grade: rank for rank, grade in enumerate(order)}
         self._worst: list[tuple[int, float, int, Graded]] = []
         self._count = 0
-        self._trays: dict[str, list[Graded]] = {}
-        self._recent_photos: dict[str, list[Graded]] = {}
+        self._tray_name = ""
+        self._tray: list[Graded] = []
 
     def add(self, graded: Graded) -> None:
-        """Take in the next fruit. Fruit that shares a photo must come together."""
+        """Take in the next fruit. The fruit of a tray must come together."""
         apple = graded.apple
         self.tally.add(apple, graded.verdict)
         self._count += 1
@@ -40,16 +41,14 @@ class Digest:
         else:
             heapq.heappushpop(self._worst, entry)
 
-        photos = self._recent_photos
-        if len(photos) > 2 * _RECENT_PHOTOS:
-            photos = self._recent_photos = dict(list(photos.items())[-_RECENT_PHOTOS:])
+        if (tray_name := apple.fruit.rpartition("#")[0]) != self._tray_name or not tray_name:
+            self._tray_name, self._tray = tray_name, []
+        self._tray.append(graded)
+        if len(self._tray) == 2:
+            self.tray_count += 1
+            if len(self.trays) < MOST_TRAYS:
+                self.trays.append(self._tray)
         for view in apple.views:
-            together = photos.setdefault(view.image, [])
-            together.append(graded)
-            if len(together) == 2:
-                self.tray_count += 1
-                if len(self._trays) < MOST_TRAYS:
-                    self._trays[view.image] = together
             if view.scale_source:
                 self.scale_sources.add(view.scale_source)
             if view.delta_e is not None:
@@ -64,7 +63,7 @@ class Digest:
         self._worst = sorted(self._worst + moved)[-MOST_FRUIT:]
         self._count += later._count
         self.tray_count += later.tray_count
-        self._trays = dict([*self._trays.items(), *later._trays.items()][:MOST_TRAYS])
+        self.trays = (self.trays + later.trays)[:MOST_TRAYS]
         self.scale_sources |= later.scale_sources
         if later.worst_delta_e is not None:
             self.worst_delta_e = max(later.worst_delta_e, self.worst_delta_e or 0)
@@ -78,7 +77,3 @@ class Digest:
     def worst_first(self) -> list[Graded]:
         """Rejects, then fruit for review, then the classes upwards; in each, most defect first."""
         return [entry[-1] for entry in sorted(self._worst, reverse=True)]
-
-    def trays(self) -> dict[str, list[Graded]]:
-        """The photos that show several fruit, with that fruit."""
-        return self._trays

@@ -7,9 +7,8 @@ import numpy as np
 
 from pomograde.core.arrays import Bytes
 from pomograde.core.labels import Label
+from pomograde.core.photo import Window
 from pomograde.core.view import View
-
-_FRACTION_BITS = 4
 
 
 def label_mask(views: Sequence[View]) -> Bytes:
@@ -50,9 +49,9 @@ def _enlarged(view: View, low_xy: Bytes, high_xy: Bytes) -> Bytes:
 
     grown = cv2.dilate(view.labels, np.ones((3, 3), np.uint8))
     labels = sample(np.where(view.labels > 0, view.labels, grown))
-    inside = np.zeros_like(labels)
-    points = np.rint((view.outline.points_xy - low_xy) * 2**_FRACTION_BITS).astype(np.int32)
-    cv2.fillPoly(inside, [points], 255, shift=_FRACTION_BITS)
+    side = max(size_wh)
+    x, y = low_xy + (side - 1) / 2
+    inside = Window(x, y, side).fill(view.outline.points_xy, side)[: size_wh[1], : size_wh[0]]
     # The stalk lies outside the outline, and stays.
     stalk = sample(view.labels * (view.labels == Label.CAVITY.value))
     return cv2.copyTo(labels, inside, stalk)

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from pomograde.core.apple import Apple
-from pomograde.core.arrays import Bytes
+from pomograde.core.arrays import Bytes, Floats
 from pomograde.core.photo import Photo, Window
 from pomograde.core.verdict import Graded
 from pomograde.core.view import Outline, PoseKind, View
@@ -25,10 +25,11 @@ _MOST_VIEWS = 8
 _VIEW_PX = 144
 _SURFACE_PX = 192
 _TRAY_PX = 900
+_TRAY_MARGIN = 0.4
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 75)
 RADII = 64
 _ANGLES = np.arange(RADII) * (2 * np.pi / RADII)
-RAYS_XY = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_RAYS_XY = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
 class FruitPicture(NamedTuple):
@@ -44,13 +45,20 @@ class FruitPicture(NamedTuple):
     place: list[float]
     """Their origin from the middle of the crop, and the longest: x, y, radius in crop sides."""
 
+    @property
+    def outline_xy(self) -> Floats:
+        """The `radii` as points about (0, 0)."""
+        return _RAYS_XY * np.frombuffer(self.radii, np.uint8)[:, None]
+
 
 class TrayPicture(NamedTuple):
-    """A small copy of a photo, and the size that its coordinates refer to."""
+    """A small copy of a part of a photo, and where that lies in the photo at full size."""
 
     jpeg: bytes
-    width: int
-    height: int
+    width: float
+    height: float
+    left: float = 0
+    top: float = 0
 
 
 def fruit_picture(graded: Graded) -> bytes:
@@ -92,8 +100,7 @@ def lone_surface(picture: FruitPicture, apple: Apple) -> bytes:
     [(image, jpeg)] = picture.views
     rgb = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB))
     x, y, longest = np.array(picture.place) * len(rgb)
-    radii = np.frombuffer(picture.radii, np.uint8) * (longest / 255)
-    outline = Outline((x, y) + RAYS_XY * radii[:, None])
+    outline = Outline((x, y) + picture.outline_xy * (longest / 255))
     # In a window about the origin, a point's coordinates are its offset from the crop's middle.
     window, labels = Window(0, 0, len(rgb)), np.ones(rgb.shape[:2], np.uint8)
     view = View(image, rgb.shape[:2], outline, window, rgb, labels)
@@ -102,14 +109,18 @@ def lone_surface(picture: FruitPicture, apple: Apple) -> bytes:
 
 
 def tray_picture(photo: Photo, views: Sequence[View]) -> bytes | None:
-    """Pack a small copy of a photo that shows several fruit; None for any other photo."""
+    """Pack a small copy of the fruit in a photo that shows several; None for any other photo."""
     if len(views) < 2:
         return None
-    rgb = photo.rgb
+    points_xy = np.concatenate([view.outline.points_xy for view in views])
+    margin_px = _TRAY_MARGIN * max(view.outline.diameter_px for view in views)
+    corners = np.array([points_xy.min(axis=0) - margin_px, points_xy.max(axis=0) + margin_px])
+    low, high = np.clip(corners * photo.scale, 0, photo.rgb.shape[1::-1]).astype(int)
+    rgb = photo.rgb[low[1] : high[1], low[0] : high[0]]
     # Halving is far quicker than averaging by any other factor.
     while max(rgb.shape) > 1.4 * _TRAY_PX:
         rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2))
-    return _pack({"size": photo.size_wh}, [_jpeg(rgb)])
+    return _pack({"size": (np.append(high - low, low) / photo.scale).tolist()}, [_jpeg(rgb)])
 
 
 def read_tray_picture(packed: bytes | None) -> TrayPicture | None:

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import IO
@@ -17,7 +16,7 @@ from pomograde.grading.faults import bound_text
 from pomograde.grading.gaps import APPROXIMATE_SCALE
 from pomograde.grading.lot import BAND_MM, Lot, summarise
 from pomograde.grading.rules import Limit
-from pomograde.grading.standard import BUILT_IN, Standard
+from pomograde.grading.standard import Standard
 from pomograde.reports import cards
 from pomograde.reports.context import Context
 from pomograde.reports.digest import Digest
@@ -29,12 +28,12 @@ _TONES = 4
 def write_report(fruit: Iterable[Graded], path: Path | str, context: Context | None = None) -> Lot:
     """Write the report on some fruit, and return the verdict on it as a lot.
 
-    Fruit that has its views is shown with pictures. `context` names the standard and variety that
-    the fruit was judged under; without it, that is the built-in standard that has its classes.
+    Fruit that has its views is shown with pictures. The standard and variety are those that it was
+    graded under. A `context` states them instead, with the lot's terms.
     """
     if context is None:
         fruit = list(fruit)
-        context = Context(_standard_of(fruit))
+        context = _context_of(fruit)
     digest = Digest(context)
     for graded in fruit:
         digest.add(graded)
@@ -59,13 +58,12 @@ def render_report(file: IO[str], digest: Digest, lot: Lot, context: Context) -> 
         bands=_bands(lot),
         band_mm=BAND_MM,
         limits=[(limit, list(_bounds(limit, standard))) for limit in rules.limits],
-        trays=list(cards.trays(digest.trays(), context)),
+        trays=list(cards.trays(digest.trays, context)),
         cards=cards.cards(fruit, context),
         anchors={graded.apple.fruit: number for number, graded in enumerate(fruit, 1)},
         shown=len(fruit),
         most_printed=cards.MOST_PRINTED,
         harmonics_drawn=cards.HARMONICS_DRAWN,
-        today=date.today().isoformat(),
         version=__version__,
     )
     page.enable_buffering(200)
@@ -91,12 +89,12 @@ def _percent(share: float) -> str:
     return f"{100 * share:.1f}".removesuffix(".0") + "%"
 
 
-def _standard_of(fruit: list[Graded]) -> Standard:
-    grades = {graded.verdict.grade for graded in fruit}
-    for standard in map(Standard.load, BUILT_IN):
-        if grades <= standard.titles.keys():
-            return standard
-    raise PomogradeError("this fruit was judged under another standard: pass it in a Context")
+def _context_of(fruit: list[Graded]) -> Context:
+    bases = {graded.basis for graded in fruit} or {Standard.load().basis(None)}
+    basis = next(iter(bases))
+    if basis is None or {other and other.rules_json for other in bases} != {basis.rules_json}:
+        raise PomogradeError("a report is of fruit that was all graded under one standard")
+    return Context(Standard.of(basis), basis.variety if len(bases) == 1 else None)
 
 
 def _tones(standard: Standard) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from pomograde.reports.context import Context
 from pomograde.reports.tables import COLUMNS, TEXT
 
 _SHEETS = ("fruit", "defects", "errors")
+_ZIP_EPOCH = datetime(1980, 1, 1)
 _ROWS_A_SHEET = 1_000_000
 _WIDTHS = {"fruit": 28, "image": 28, "reasons": 60, "not_assessed": 24, "error": 80}
 
@@ -24,6 +26,8 @@ def write_workbook(path: Path, tables: dict[str, Path], lot: Lot, context: Conte
     """Write the workbook from the CSV tables, a row at a time. Text is never a formula or link."""
     with TemporaryDirectory() as scratch:
         book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch})
+        # By default the file holds the time of writing, and no two runs give the same bytes.
+        book.set_properties({"created": _ZIP_EPOCH})
         _add_lot(book, lot, context)
         for name in _SHEETS:
             with tables[name].open(encoding="utf-8", newline="") as file:

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pomograde.core.apple import Apple
-from pomograde.core.verdict import Graded, Verdict
-from pomograde.grading.schema import StandardFile
+from pomograde.core.verdict import Basis, Graded, Verdict
 from pomograde.grading.standard import Standard
 from pomograde.store.database import Database
 from pomograde.store.records import Blob, Event, Item, LotInfo, from_json, now, to_json
@@ -34,9 +33,17 @@ class StoredLot:
 
     def standard(self) -> Standard:
         """The rules that the stored verdicts follow."""
+        return Standard.of(self._basis())
+
+    def _basis(self) -> Basis:
         query = "SELECT standard, rules FROM lots JOIN standards USING (sha256) WHERE id = ?"
-        [(name, rules)] = self._database.rows(query, self.id)
-        return Standard(name, from_json(StandardFile, rules))
+        [(name, rules_json)] = self._database.rows(query, self.id)
+        return Basis(name, rules_json, self.info().variety)
+
+    def created(self) -> str:
+        """When the lot was started, as ISO 8601 in UTC."""
+        time: str = self._database.value("SELECT created FROM lots WHERE id = ?", self.id)
+        return time
 
     def update(self, info: LotInfo) -> None:
         """Replace the lot's terms, provenance and details."""
@@ -91,7 +98,8 @@ class StoredLot:
         """The fruit of the lot, or of the item with this key, in order and one at a time."""
         only, keys = ("", ()) if item is None else ("AND key = ?", (item,))
         query = "SELECT apple, verdict " + _FRUIT_IN_ORDER.format(only)
-        return (_graded(*row) for row in self._database.rows(query, self.id, *keys))
+        basis, rows = self._basis(), self._database.rows(query, self.id, *keys)
+        return (_graded(apple, verdict, basis) for apple, verdict in rows)
 
     def page(self, grade: str | None, offset: int, limit: int) -> list[Graded]:
         """A stretch of `fruit`, or of the fruit of one class."""
@@ -187,5 +195,5 @@ def _columns(graded: Graded) -> tuple[str, str, str]:
     return graded.verdict.grade, to_json(graded.apple), to_json(graded.verdict)
 
 
-def _graded(apple: str, verdict: str) -> Graded:
-    return Graded(from_json(Apple, apple), from_json(Verdict, verdict))
+def _graded(apple: str, verdict: str, basis: Basis | None = None) -> Graded:
+    return Graded(from_json(Apple, apple), from_json(Verdict, verdict), (), basis)

@@ -47,8 +47,7 @@ class Store:
         with self.transaction():
             lot_id = self._database.value("SELECT id FROM lots WHERE key = ?", key)
             if lot_id is None:
-                # The rules themselves are kept, as a customer's file may change or go.
-                rules = (standard.sha256, to_json(standard.file))
+                rules = (standard.sha256, standard.rules_json)
                 self._database.value("INSERT OR IGNORE INTO standards VALUES (?, ?)", *rules)
                 lot_id = self._database.insert(
                     "INSERT INTO lots VALUES (NULL, ?, ?, NULL, ?, ?, ?)",
