@@ -3,10 +3,13 @@
 import json
 import math
 import os
+import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 from apples import EU, graded
@@ -14,6 +17,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 from typer.testing import CliRunner
 
+import pomograde
 from pomograde.batch import work
 from pomograde.batch.library import grade
 from pomograde.batch.processes import usable_cores
@@ -79,6 +83,48 @@ def test_the_library_gives_the_same_with_a_store_or_workers(lay_out, out):
     plain, stored, pooled = ([(one.apple, one.verdict) for one in r.fruit] for r in results)
     assert [apple.fruit for apple, _ in plain] == NAMES
     assert plain == stored == pooled
+
+
+@pytest.mark.parametrize("how", ["plain", "workers", "stored", "weighed", "grader"])
+def test_a_report_from_python_is_under_the_rules_that_graded_the_fruit(lay_out, out, how):
+    photos, spec, weights = lay_out(THREE), out.with_name("shop.toml"), out.with_name("w.csv")
+    spec.write_text('extends = "eu"\ntitle = "Green Grocer"')
+    weights.write_text("fruit,weight_g\na.jpg,150\n")
+    settings = {"method": "shem", "standard": pomograde.Standard.load(spec), "variety": "Gala"}
+    options = {"workers": {"workers": 2}, "stored": {"out": out}, "weighed": {"weights": weights}}
+    if how == "grader":
+        fruit = pomograde.Grader(Settings(**settings)).grade(pomograde.read_photo(photos / "a.jpg"))
+    else:
+        fruit = grade(photos, **settings, **options.get(how, {})).fruit
+    pomograde.write_report(fruit, report := out.with_name("lot.html"))
+    assert re.findall("<dd>(.*?)</dd>", report.read_text("utf-8"))[:2] == ["Green Grocer", "Gala"]
+
+
+def test_the_library_takes_the_commands_terms_for_the_lot(apples, out):
+    grade(apples.sound, out, method="shem", lot="7", claim="II", packing="loose", lot_size=9)
+    terms = json.loads((out / "lot.json").read_text("utf-8"))["terms"]
+    assert terms == {"name": "7", "claimed": "II", "packing": "loose", "size": 9}
+
+
+def test_no_file_but_the_store_holds_the_day_of_the_run(lay_out, out):
+    run(lay_out(THREE), out)
+    with zipfile.ZipFile(out / "results.xlsx") as book:
+        parts = [book.read(name) for name in book.namelist()]
+    parts += [(out / name).read_bytes() for name in ("report.html", "lot.json")]
+    days = {day.date().isoformat().encode() for day in (datetime.now(), datetime.now(UTC))}
+    assert not any(day in part for day in days for part in parts)
+
+
+def test_the_summary_counts_photos_and_says_what_the_classes_leave_out(lay_out, out):
+    photos = lay_out({"1.jpg": "sound", "2.jpg": "sound"})
+    arguments = ["grade", str(photos), "--out", str(out), "--group", "folder", "--method", "shem"]
+    output = CliRunner().invoke(app, [*arguments, "--mm-per-px", "0.5"]).output
+    assert "Fruit: 1; photos: 2" in output
+    assert ("Provisional" in output, "--variety" in output, "--profile" in output) == (1, 1, 0)
+
+
+def test_the_version_is_shown():
+    assert CliRunner().invoke(app, ["--version"]).output == f"pomograde {pomograde.__version__}\n"
 
 
 def test_a_rerun_follows_every_change_to_the_photos(lay_out, apples, out, tmp_path, help_with):
@@ -212,6 +258,9 @@ def test_regrading_without_the_photos_equals_grading(lay_out, out, tmp_path, hel
     record = json.loads((out / "regraded-usda/lot.json").read_text())
     assert (record["provenance"]["standard"], "Lot 7" in str(record)) == ("usda", True)
     assert help_with.tables(regrade(out).out) == help_with.tables(out) == before
+    with pytest.raises(PomogradeError, match="unknown variety"):
+        regrade(out, out / "slip", variety="Galla")
+    assert not (out / "slip").exists()
     with pytest.raises(PomogradeError, match="holds graded results"):
         regrade(out, out, standard="usda")
     with pytest.raises(PomogradeError, match=r"1: .*, eu, 4 fruit Lot 7"):

@@ -19,6 +19,7 @@ class Judge:
     """A standard and variety, and the table of weights if there is one."""
 
     def __init__(self, standard: Standard, variety: str | None, weights: Path | None) -> None:
+        standard.rules(variety)  # An unknown variety is refused before anything is written.
         self.standard, self.variety = standard, variety
         self.weighings = Weighings.read(weights) if weights else None
         self.provenance = (

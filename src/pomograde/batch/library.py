@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,9 @@ class Results:
     provenance: dict[str, Any]
     """The version, settings and model hashes."""
 
+    def __repr__(self) -> str:
+        return f"<Results: {len(self.fruit):,} fruit, {len(self.errors):,} files not graded>"
+
 
 def grade(
     paths: PathLike | Iterable[PathLike],
@@ -34,7 +37,11 @@ def grade(
     *,
     group: str | None = None,
     weights: PathLike | None = None,
-    terms: LotTerms | None = None,
+    lot: str | None = None,
+    claim: str | None = None,
+    packing: str | None = None,
+    lot_size: int | None = None,
+    xlsx: bool = False,
     masks: bool = False,
     export: str | None = None,
     keep_views: bool = False,
@@ -50,7 +57,11 @@ def grade(
         out: The folder for the store, tables and report. Without it nothing is written.
         group: ``folder``, or a regular expression whose first group names the fruit or tray.
         weights: A table with the columns ``fruit`` and ``weight_g`` or ``brix``.
-        terms: The lot's name, claimed class, packing and size, for the report in `out`.
+        lot: The lot's name. This and the next four are for the report in `out`.
+        claim: The class that the lot is to pass or fail as.
+        packing: ``layered`` or ``loose``.
+        lot_size: The number of fruit in the whole lot.
+        xlsx: Write the workbook for a large lot too.
         masks: Write a label image for each photo into `out`.
         export: Write labels into `out`, as ``labelme`` or ``coco``.
         keep_views: Return each fruit's crops and labels too, about 150 kB a view. Not with `out`.
@@ -65,8 +76,11 @@ def grade(
         >>> {one.apple.fruit: one.verdict.grade for one in results.fruit}  # doctest: +SKIP
         {'apple1': 'I', 'apple2': 'reject'}
     """
-    if out is None and (masks or export or terms):
-        raise PomogradeError("masks, export and terms need `out`, the folder to write into")
+    if unknown := settings.keys() - {field.name for field in fields(Settings)}:
+        raise TypeError(f"grade() got an unexpected keyword argument {min(unknown)!r}")
+    terms = LotTerms(lot or "", claim, packing, lot_size)
+    if out is None and (masks or export or xlsx or terms != LotTerms()):
+        raise PomogradeError("masks, export, xlsx and the lot's terms need `out`, to write into")
     if out is not None and keep_views:
         raise PomogradeError("the store keeps no views, so keep_views cannot go with `out`")
     request = Request(
@@ -74,9 +88,10 @@ def grade(
         settings=Settings(**settings),
         group=group,
         weights=Path(weights) if weights else None,
-        terms=terms or LotTerms(),
+        terms=terms,
         masks=masks,
         export=export,
+        workbook=xlsx or None,
         workers=workers,
         cluster=cluster,
     )

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from pomograde.batch.jobs import Job, plan_jobs
 from pomograde.batch.judging import Judge
 from pomograde.batch.processes import Processes, usable_cores
 from pomograde.batch.publish import write_lot
-from pomograde.batch.summary import Progress, Summary, summarise
+from pomograde.batch.summary import Progress, Summary, summarise, superseded
 from pomograde.batch.work import PICTURES, Recipe, grade_job
 from pomograde.core.errors import PomogradeError
 from pomograde.grader import Grader, Settings
@@ -55,6 +56,8 @@ class Batch:
             raise PomogradeError(f"--workers is {request.workers}; it must be at least 1")
         if request.export not in (None, folder.LABELME, folder.COCO):
             raise PomogradeError(f"--export is labelme or coco, not {request.export!r}")
+        if request.cluster:
+            import_module("pomograde.batch.cluster")  # It says how to install Dask, if need be.
         self._request = request
         self._settings = _with_absolute_paths(request.settings)
         self._grader = Grader(self._settings)
@@ -73,7 +76,10 @@ class Batch:
     def run(self, out: Path, progress: Progress | None = None) -> Summary:
         """Grade what the store in `out` lacks, then write the tables, masks and report."""
         with folder.claim(out), Store(out) as store:
-            stored, was_cut_short = self._open_lot(store)
+            earlier = [row for row in store.lots() if row.info.source == "grade"]
+            stored = self._open_lot(store)
+            resumed = next((row for row in earlier if row.id == stored.id), None)
+            was_cut_short = resumed is not None and resumed.finished is None
             extras = frozenset(stored.info().details["extras"])
             recipe = Recipe(self._settings, repr(self._grader.provenance), extras)
             to_do = self._out_of_date(stored, recipe)
@@ -91,11 +97,16 @@ class Batch:
             if reused_photos and self._judge.weighings:
                 for apple in stored.apples():
                     self._judge.weighings.join(apple)
-            summary = summarise(stored, out, lot, self._judge.unmatched())
-            return replace(summary, reused_photos=reused_photos, kept_files=kept_files)
+            return replace(
+                summarise(stored, out, lot, self._judge.unmatched()),
+                photos=_count_photos(self._jobs),
+                reused_photos=reused_photos,
+                kept_files=kept_files,
+                superseded=None if resumed else superseded(earlier, stored.info()),
+            )
 
-    def _open_lot(self, store: Store) -> tuple[StoredLot, bool]:
-        """The lot of these paths and settings, and whether its last run failed to finish.
+    def _open_lot(self, store: Store) -> StoredLot:
+        """The lot of these paths and settings.
 
         Other paths or settings make another lot, so a slip in the command destroys nothing.
         """
@@ -109,7 +120,6 @@ class Batch:
             provenance=self.provenance | {"group": request.group},
         )
         with store.transaction():
-            lots_before = {row.id: row for row in store.lots()}
             stored = store.open_lot(info, self._grader.standard, key)
             # What was asked for once is kept up to date, so that no set of files is ever partial.
             extras = {PICTURES, folder.MASKS if request.masks else None, request.export}
@@ -117,7 +127,7 @@ class Batch:
             details = {"paths": paths, "extras": sorted(filter(None, extras))}
             stored.update(replace(info, details=details))
             stored.mark_finished(False)
-        return stored, stored.id in lots_before and lots_before[stored.id].finished is None
+        return stored
 
     def _out_of_date(self, stored: StoredLot, recipe: Recipe) -> list[Job]:
         """Drop the items whose photos are gone or changed; return the jobs that have none."""
@@ -169,7 +179,9 @@ class Batch:
                 progress(done, total)
 
     def _weighed(self, item: Item) -> Item:
-        fruit = (replace(self._judge(one.apple), views=one.views) for one in item.fruit)
+        fruit = (
+            replace(self._judge(one.apple), views=one.views, basis=one.basis) for one in item.fruit
+        )
         return replace(item, fruit=tuple(fruit))
 
 

@@ -4,14 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from pomograde.grading.lot import Lot
-from pomograde.store import StoredLot
+from pomograde.store import LotInfo, LotRow, StoredLot
 
 Progress = Callable[[int, int], None]
 """Called with the number of photos or fruit done, and the number in all."""
 
 _ERRORS_SHOWN = 5
+
+
+class Superseded(NamedTuple):
+    """The lot that the folder's tables were of, before other settings made a new one."""
+
+    lot_id: int
+    changes: tuple[str, ...]
+    """What differs, such as ``variety`` or ``skin model``."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,10 +33,13 @@ class Summary:
     error_count: int
     first_errors: tuple[tuple[str, str], ...]
     unmatched_weights: tuple[str, ...] = ()
+    photos: int = 0
+    """The number found; 0 where no photos were needed."""
     reused_photos: int = 0
     """Photos that an earlier run had graded."""
     kept_files: tuple[str, ...] = ()
     """Masks and labels that were not replaced, because a person had changed them."""
+    superseded: Superseded | None = None
 
 
 def summarise(stored: StoredLot, out: Path, lot: Lot, unmatched: tuple[str, ...]) -> Summary:
@@ -42,3 +54,14 @@ def summarise(stored: StoredLot, out: Path, lot: Lot, unmatched: tuple[str, ...]
         first_errors=first_errors,
         unmatched_weights=unmatched,
     )
+
+
+def superseded(earlier: list[LotRow], new: LotInfo) -> Superseded | None:
+    """How a new lot differs from the last that was finished, or else started, in its folder."""
+    if not earlier:
+        return None
+    row = max(earlier, key=lambda row: row.finished or "")
+    was, now = (info.provenance | {"paths": info.details["paths"]} for info in (row.info, new))
+    keys = [key for key in now | was if was.get(key) != now.get(key)]
+    names = (key.removesuffix("_sha256").replace("_", " ") for key in keys)
+    return Superseded(row.id, tuple(dict.fromkeys(names)))

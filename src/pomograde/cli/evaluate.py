@@ -10,6 +10,7 @@ import typer
 
 from pomograde.cli.options import Method, MethodName, Model
 from pomograde.cli.progress import progress_bar
+from pomograde.cli.summary import counted
 from pomograde.core.errors import PomogradeError
 from pomograde.core.files import write_whole
 
@@ -127,8 +128,7 @@ def _agreement_text(agreement: "Agreement") -> str:
         ("Fruit in the results only", agreement.not_listed),
     ):
         if names:
-            more = ", ..." if len(names) > 5 else ""
-            parts.append(f"{text} ({len(names)}): {', '.join(names[:5])}{more}")
+            parts.append(f"{text}: {counted(names)}")
     return "\n\n".join(parts)
 
 

@@ -1,13 +1,11 @@
 """``pomograde grade``: photos in; tables, masks and a report out."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pomograde.batch.threads import ONE_THREAD
 from pomograde.cli import options
 from pomograde.cli.progress import progress_bar
 from pomograde.cli.summary import print_summary
@@ -72,22 +70,13 @@ def grade(
     If it is stopped, the same command goes on where it was. Exit status: 0 all files were graded;
     1 some were not, and errors.csv says why; 2 wrong usage, or the results cannot be written.
     """
-    os.environ.update(ONE_THREAD)
+    settings = options.settings(method, variety, standard, profile, mm_per_px, model, shape_model)
     from pomograde.batch.run import Batch, Request
-    from pomograde.grader import Settings
     from pomograde.grading.lot import LotTerms
 
     request = Request(
         paths=paths,
-        settings=Settings(
-            method=method.value,
-            variety=variety,
-            standard=standard,
-            profile=profile,
-            mm_per_px=mm_per_px,
-            model=model,
-            shape_model=shape_model,
-        ),
+        settings=settings,
         group=group,
         weights=weights,
         terms=LotTerms(

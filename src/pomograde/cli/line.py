@@ -75,9 +75,8 @@ def line(
     Ctrl-C finishes the fruit in view and writes the report. Exit status: 0 done; 1 something was
     not read, graded or delivered; 2 wrong usage, or the results cannot be written.
     """
-    os.environ.update(ONE_THREAD)
+    settings = options.settings(method, variety, standard, profile, mm_per_px, model, shape_model)
     from pomograde.cli.line_display import Display, print_outcome
-    from pomograde.grader import Settings
     from pomograde.grading.lot import LotTerms
     from pomograde.line import Line, LineOptions, Result, open_source
     from pomograde.line.result import json_line
@@ -86,15 +85,6 @@ def line(
         if json:
             print(json_line(result.message()), flush=True)
 
-    settings = Settings(
-        method=method.value,
-        variety=variety,
-        standard=standard,
-        profile=profile,
-        mm_per_px=mm_per_px,
-        model=model,
-        shape_model=shape_model,
-    )
     line_options = LineOptions(
         outlets=outlets,
         lanes=lanes,

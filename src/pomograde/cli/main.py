@@ -2,9 +2,11 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
+from pomograde import __version__
 from pomograde.cli import (
     calibrate,
     demo,
@@ -32,6 +34,21 @@ for command in (demo, grade, regrade, evaluate, mat, calibrate, line, serve):
 for command in (train_shape, train_skin):
     train.add_typer(command.app)
 app.add_typer(train, name="train")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"pomograde {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

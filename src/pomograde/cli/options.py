@@ -1,10 +1,16 @@
 """The options that several commands share. The names are those of the fields they fill."""
 
+import os
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
+
+from pomograde.batch.threads import ONE_THREAD
+
+if TYPE_CHECKING:
+    from pomograde.grader import Settings
 
 
 class MethodName(StrEnum):
@@ -64,3 +70,27 @@ LotSize = Annotated[
     Option(metavar="N", min=1, help="Fruit in the whole lot, of which the photos show a sample."),
 ]
 Xlsx = Annotated[bool, Option("--xlsx", help="Write the workbook for a large lot too.")]
+
+
+def settings(
+    method: MethodName,
+    variety: str | None,
+    standard: str,
+    profile: Path | None,
+    mm_per_px: float | None,
+    model: Path | None,
+    shape_model: Path | None,
+) -> "Settings":
+    """The grading options as `Settings`. Call it first: it loads numpy, with one native thread."""
+    os.environ.update(ONE_THREAD)
+    from pomograde.grader import Settings
+
+    return Settings(
+        method=method.value,
+        variety=variety,
+        standard=standard,
+        profile=profile,
+        mm_per_px=mm_per_px,
+        model=model,
+        shape_model=shape_model,
+    )

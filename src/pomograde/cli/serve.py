@@ -1,13 +1,11 @@
 """``pomograde serve``: the intake station, for a browser or a phone."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pomograde.batch.threads import ONE_THREAD
 from pomograde.cli import options
 from pomograde.core.errors import PomogradeError, needs_extra
 
@@ -45,8 +43,7 @@ def serve(
     """
     if lan and host:
         raise PomogradeError("give --lan or --host, not both")
-    os.environ.update(ONE_THREAD)
-    from pomograde.grader import Settings
+    settings = options.settings(method, variety, standard, profile, mm_per_px, model, shape_model)
 
     with needs_extra("station"):
         from pomograde.station import pairing, server
@@ -65,14 +62,5 @@ def serve(
         else:
             typer.echo("To use a phone, start it with --lan.")
 
-    settings = Settings(
-        method=method.value,
-        variety=variety,
-        standard=standard,
-        profile=profile,
-        mm_per_px=mm_per_px,
-        model=model,
-        shape_model=shape_model,
-    )
     with suppress(KeyboardInterrupt):
         server.serve(data, settings, host or ("0.0.0.0" if lan else "127.0.0.1"), port, announce)

@@ -1,5 +1,6 @@
 """The few lines that end `grade` and `regrade`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import typer
@@ -8,31 +9,50 @@ if TYPE_CHECKING:
     from pomograde.batch.summary import Summary
 
 _BAR_WIDTH = 30
+_NAMES_SHOWN = 5
+_OPTIONAL = {
+    "size": "needs the mat, --profile or --mm-per-px",
+    "colour": "needs --variety and true colours",
+    "shape": "needs more views of each fruit",
+}
 
 
 def print_summary(summary: "Summary") -> None:
     """Print the pack-out, the lot's verdict, what was left out, and where the report is."""
     lot, out = summary.lot, summary.out
+    if old := summary.superseded:
+        _say(f"Graded afresh, since these differ from the last run: {', '.join(old.changes)}.")
+        _say(f"The store keeps that run: regrade with --from-lot {old.lot_id} writes its tables.")
     if summary.reused_photos:
         _say(f"Photos already graded by an earlier run: {summary.reused_photos:,}")
+    _say(f"Fruit: {lot.count:,}" + (f"; photos: {summary.photos:,}" if summary.photos else ""))
     width = max(map(len, lot.classes), default=0)
     for name, count in lot.classes.items() if lot.count else ():
         share = count / lot.count
         bar = "#" * round(share * _BAR_WIDTH)
         _say(f"  {name:<{width}} {count:>7,} {share:>5.0%}  {bar}".rstrip())
     _say(lot.headline, bold=True)
+    for note in lot.notes:
+        _say(note)
+    if left_out := [name for name in _OPTIONAL if lot.not_assessed.get(name) == lot.count]:
+        _say("Not assessed: " + "; ".join(f"{name} ({_OPTIONAL[name]})" for name in left_out) + ".")
     for heading, names in (
         ("Weights that match no fruit in fruit.csv", summary.unmatched_weights),
         ("Files that someone has changed, and so were not replaced", summary.kept_files),
     ):
         if names:
-            shown = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
-            _say(f"{heading}: {len(names):,} ({shown})", err=True)
+            _say(f"{heading}: {counted(names)}", err=True)
     if summary.error_count:
         _say(f"Files not graded: {summary.error_count:,}; see {out / 'errors.csv'}", err=True)
         for image, cause in summary.first_errors:
             _say(f"  {image}: {cause}", err=True)
     _say(f"Report: {out / 'report.html'}")
+
+
+def counted(names: Sequence[str]) -> str:
+    """How many there are, and the first few: ``7 (a, b, c, d, e, ...)``."""
+    more = ", ..." if len(names) > _NAMES_SHOWN else ""
+    return f"{len(names):,} ({', '.join(names[:_NAMES_SHOWN])}{more})"
 
 
 def _say(line: str, *, bold: bool | None = None, err: bool = False) -> None:

@@ -1,0 +1,42 @@
+"""A folder that the first release wrote, from a rendered tray and an empty photo."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from pomograde.batch.publish import write_lot
+from pomograde.batch.regrade import regrade
+from pomograde.cli.main import app
+from pomograde.store import Store
+
+WRITTEN = Path(__file__).with_name("version-1")
+
+
+@pytest.fixture
+def out(tmp_path):
+    return Path(shutil.copytree(WRITTEN, tmp_path / "out"))
+
+
+def rows(tables):
+    return {name: table.splitlines() for name, table in tables.items()}
+
+
+def test_it_gives_the_same_tables_and_its_pictures(out, tmp_path, help_with):
+    with Store(out, read_only=True) as store:
+        write_lot(store.lot(1), tmp_path)
+    assert rows(help_with.tables(tmp_path)) == rows(help_with.tables(WRITTEN))
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert (report.count('<figure class="tray"'), report.count('<div class="pictures">')) == (1, 2)
+
+
+def test_grading_into_it_says_what_changed_and_keeps_the_lot(out, lay_out, help_with):
+    options = ["--out", str(out), "--method", "shem", "--variety", "Golden Delicious"]
+    result = CliRunner().invoke(app, ["grade", str(lay_out({"a.jpg": "sound"})), *options])
+    assert result.exit_code == 0, result.output
+    changes, advice, *_ = result.output.splitlines()
+    assert all(name in changes for name in ("afresh", "method", "skin model", "paths"))
+    assert "variety" not in changes
+    assert "--from-lot 1" in advice
+    assert rows(help_with.tables(regrade(out, lot_id=1).out)) == rows(help_with.tables(WRITTEN))
