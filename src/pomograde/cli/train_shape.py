@@ -33,6 +33,7 @@ def train_shape(
     from pomograde.cli.progress import progress_bar
     from pomograde.core.files import write_whole
     from pomograde.grader import Grader
+    from pomograde.grading.schema import SHAPE_CLASSES
     from pomograde.grading.shape_model import ShapeModel
     from pomograde.training import discriminants as fitting
     from pomograde.training.graded_fruit import read_graded
@@ -62,9 +63,9 @@ def train_shape(
     confusion = fitting.cross_validate(vectors, grades, recipe)
     accuracy = f"{np.trace(confusion) / len(fruit):.1%} of {len(fruit)} fruit right"
     print(f"Cross-validated by fruit: {accuracy}. Rows are your grades, columns the model's.")
-    print(f"{'':8}", *(f"{fitting.GRADES[column]:>7}" for column in present))
+    print(f"{'':8}", *(f"{SHAPE_CLASSES[column]:>7}" for column in present))
     for row in present:
-        print(f"{fitting.GRADES[row]:8}", *(f"{n:7}" for n in confusion[row, present]))
+        print(f"{SHAPE_CLASSES[row]:8}", *(f"{n:7}" for n in confusion[row, present]))
     print("The most telling features, by analysis of variance:")
     for name, f_value, p_value in fitting.rank_features(vectors, grades, recipe.features)[:5]:
         print(f"  {name:32} F = {f_value:6.1f}  p = {p_value:.1g}")

@@ -2,7 +2,7 @@
 
 import re
 from itertools import combinations
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -11,7 +11,8 @@ from pomograde.core.labels import DEFECTS
 from pomograde.core.verdict import REJECT, REVIEW
 from pomograde.grading.varieties import find_variety
 
-SHAPE_CLASSES = ("A", "B", "reject")
+ShapeClass = Literal["A", "B", "reject"]
+SHAPE_CLASSES: tuple[ShapeClass, ...] = get_args(ShapeClass)
 KINDS = {kind.text: kind for kind in DEFECTS}
 UNITS = {
     "area": ("cm2", "percent", "inch"),

@@ -12,10 +12,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pomograde.core.apple import ViewMeasures
 from pomograde.core.arrays import Floats
 from pomograde.core.errors import PomogradeError
+from pomograde.grading.schema import ShapeClass
 from pomograde.measure.shape_vector import NAMES, Silhouettes
 
 DEFAULT = Path(__file__).with_name("shape-model.json")
-Grade = Literal["A", "B", "reject"]
 
 
 class _Part(BaseModel):
@@ -42,7 +42,7 @@ class Discriminant(_Part):
 
     needs: Needs
     features: list[str]
-    grades: list[Grade]
+    grades: list[ShapeClass]
     priors: list[float]
     means: list[list[float]]
     covariances: list[list[list[float]]]

@@ -9,10 +9,10 @@ from sklearn.feature_selection import f_classif
 from sklearn.model_selection import StratifiedKFold
 
 from pomograde.core.arrays import Floats, Ints
-from pomograde.grading.shape_model import Discriminant, Grade, Needs
+from pomograde.grading.schema import SHAPE_CLASSES
+from pomograde.grading.shape_model import Discriminant, Needs
 from pomograde.measure.shape_vector import NAMES, REGION
 
-GRADES: tuple[Grade, ...] = ("A", "B", "reject")
 FOLDS = 5
 
 
@@ -76,7 +76,7 @@ def fit_discriminant(
     needs: Needs | None = None,
     priors: Mapping[str, float] | None = None,
 ) -> Discriminant:
-    """Fit on feature vectors (n, `NAMES`) whose `grades` are indices into `GRADES`.
+    """Fit on feature vectors (n, `NAMES`) whose `grades` are indices into `SHAPE_CLASSES`.
 
     The priors are the grades' shares unless given.
     """
@@ -91,7 +91,7 @@ def fit_discriminant(
         covariances = [_shrunk(residuals[grades == grade]) for grade in present]
     else:
         covariances = [_shrunk(residuals)] * len(present)
-    named = [GRADES[grade] for grade in present]
+    named = [SHAPE_CLASSES[grade] for grade in present]
     return Discriminant(
         needs=needs or recipe.needs(),
         features=features,
@@ -110,8 +110,8 @@ def _shrunk(residuals: Floats) -> Floats:
 
 
 def cross_validate(vectors: Floats, grades: Ints, recipe: Recipe) -> Ints:
-    """The confusion matrix (true, predicted) over `GRADES`, each fruit judged unseen."""
-    confusion = np.zeros((len(GRADES), len(GRADES)), int)
+    """The confusion matrix (true, predicted) over `SHAPE_CLASSES`, each fruit judged unseen."""
+    confusion = np.zeros((len(SHAPE_CLASSES), len(SHAPE_CLASSES)), int)
     for fitted, held in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(vectors, grades):
         discriminant = fit_discriminant(vectors[fitted], grades[fitted], recipe)
         predicted = np.unique(grades)[discriminant.probabilities(vectors[held]).argmax(axis=1)]
@@ -121,4 +121,4 @@ def cross_validate(vectors: Floats, grades: Ints, recipe: Recipe) -> Ints:
 
 def two_grades(grades: Ints) -> Ints:
     """The paper's accepted (A and B, called A) against rejected."""
-    return np.where(grades == GRADES.index("B"), GRADES.index("A"), grades)
+    return np.where(grades == SHAPE_CLASSES.index("B"), SHAPE_CLASSES.index("A"), grades)

@@ -8,17 +8,17 @@ from pomograde.core.errors import PhotoError, PomogradeError
 from pomograde.core.table import read_table
 from pomograde.core.view import Pose, View
 from pomograde.grader import Grader
+from pomograde.grading.schema import SHAPE_CLASSES
 from pomograde.imaging.decode import read_photo
 from pomograde.measure.apple import measure_apple
 from pomograde.measure.shape_vector import Silhouettes
-from pomograde.training.discriminants import GRADES
 
 _POSES = {"stem": Pose((0, 0, 1)), "calyx": Pose((0, 0, -1)), "cheek": Pose((0, -1, 0))}
 
 
 @dataclass(frozen=True, slots=True)
 class GradedFruit:
-    """One fruit, with its grade as an index into `GRADES`."""
+    """One fruit, with its grade as an index into `SHAPE_CLASSES`."""
 
     name: str
     grade: int
@@ -30,7 +30,7 @@ def read_graded(
 ) -> list[GradedFruit]:
     """Read the columns image, fruit, grade and perhaps view; paths are relative to the table."""
     rows = read_table(table, ("image", "fruit", "grade"), ("view",))
-    known = [grade.lower() for grade in GRADES]
+    known = [grade.lower() for grade in SHAPE_CLASSES]
     grades: dict[str, int] = {}
     views: dict[str, list[View]] = {}
     for done, row in enumerate(rows, 1):

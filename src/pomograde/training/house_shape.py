@@ -11,6 +11,7 @@ import numpy as np
 from pomograde.core.apple import ShapeFeatures
 from pomograde.core.arrays import Floats, Ints
 from pomograde.core.view import Outline, Pose
+from pomograde.grading.schema import SHAPE_CLASSES
 from pomograde.grading.shape_model import DEFAULT, Needs, ShapeModel
 from pomograde.measure.shape import shape_features
 from pomograde.measure.shape_vector import Silhouettes
@@ -20,7 +21,6 @@ from pomograde.simulate.sight import Sight
 from pomograde.training.discriminants import (
     ANY_VIEWS,
     CHEEKS,
-    GRADES,
     POLE,
     Recipe,
     fit_discriminant,
@@ -65,13 +65,17 @@ def rendered_samples(count: int, seed: int, errors: Errors, even: bool = False) 
     rng = np.random.default_rng(seed)
     for number in range(count):
         asymmetry = rng.uniform(0.005, 0.13) if even else None
-        form = random_form(rng, grade=GRADES[number % len(GRADES)], asymmetry=asymmetry)
+        form = random_form(
+            rng, grade=SHAPE_CLASSES[number % len(SHAPE_CLASSES)], asymmetry=asymmetry
+        )
         first_deg = rng.uniform(0, 360)
         rotations = [facing(0), *(facing(90, first_deg + 60 * step) for step in range(6))]
         rotations += [random_rotation(rng) for _ in range(6)]
         camera = Camera(distance_mm=rng.uniform(350, 700))
         shapes = [_seen(rng, form, camera, rotation, errors) for rotation in rotations]
-        yield Sample(GRADES.index(form.grade), Silhouettes(shapes[:1], shapes[1:7], shapes[7:]))
+        yield Sample(
+            SHAPE_CLASSES.index(form.grade), Silhouettes(shapes[:1], shapes[1:7], shapes[7:])
+        )
 
 
 def _seen(
@@ -90,7 +94,7 @@ def _seen(
 
 
 def grades_of(samples: list[Sample]) -> Ints:
-    """The true grades, as indices into `GRADES`."""
+    """The true grades, as indices into `SHAPE_CLASSES`."""
     return np.array([sample.grade for sample in samples])
 
 
