@@ -178,11 +178,14 @@ def _yolo_areas(file: Path, names: dict[int, str], size_wh: tuple[int, int]) -> 
 def _mask_areas(file: Path, size_wh: tuple[int, int]) -> Iterator[Area]:
     with Image.open(file) as image:
         _check_size(image.size, size_wh)
-        mask = np.asarray(image if image.mode == "P" else image.convert("L"))
-    values = np.flatnonzero(np.bincount(mask.ravel()))
-    if 255 in values and set(values) <= {0, 255}:
-        yield "defect", mask
+        grey, alpha = np.moveaxis(np.asarray(image.convert("LA")), 2, 0)
+        shown = grey * (alpha > 0)
+        # A palette's colours only make label numbers visible, unless they are black and white.
+        mask = np.asarray(image) if image.mode == "P" else shown
+    if shown.any() and np.isin(shown, (0, 255)).all():
+        yield "defect", shown
         return
+    values = np.flatnonzero(np.bincount(mask.ravel()))
     if unknown := set(values.tolist()) - set(Label):
         raise ValueError(f"{min(unknown)} is no label; they are {[int(n) for n in Label]}")
     if mask.any():
