@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,14 +9,15 @@ from spheres import ellipse, outline_view
 from pomograde.measure.trays import match_trays
 
 
-def tray(empty=(), shift=0j, gain=1, seed=0, stray=5, photo_wh=(1000, 800)):
+def tray(empty=(), shift=0j, gain=1, seed=0, stray=5, photo_wh=(1000, 800), uneven=0):
     """Twelve fruit of 100 px at a pitch of 125, each named for its cell."""
     rng = np.random.default_rng(seed)
     views = []
     for cell in sorted(set(range(12)) - set(empty)):
         place = 125 * complex(cell % 4 - 1.5, cell // 4 - 1) + complex(*rng.normal(0, stray, 2))
         place = place * gain + shift + complex(*photo_wh) / 2
-        points = ellipse(100 * abs(gain), 95 * abs(gain), centre=(place.real, place.imag))
+        size = abs(gain) * (1 - uneven * (5 * cell % 12) / 12) * rng.normal(1, uneven / 15)
+        points = ellipse(100 * size, 95 * size, centre=(place.real, place.imag))
         views.append(outline_view(points, image=str(cell), photo_wh=photo_wh))
     return views
 
@@ -38,6 +41,25 @@ def test_opposite_columns_missing_is_not_a_move_of_the_camera():
 @pytest.mark.parametrize("gain", [1, 1.25, 0.8 * np.exp(0.2j)])
 def test_a_camera_held_by_hand(shift, gain):
     assert_matched(tray([2]), tray([5, 11], shift, gain, seed=1))
+
+
+@pytest.mark.parametrize("turn_rad", [0.9, np.pi / 2, np.pi, -2])
+def test_the_mat_tells_which_way_the_camera_was_held(turn_rad):
+    def on_mat(turn_rad, seed, found=True):
+        views = tray(gain=np.exp(1j * turn_rad), seed=seed)
+        return [replace(view, mat_turn_rad=turn_rad if found else None) for view in views]
+
+    assert_matched(on_mat(0.1, 0), on_mat(turn_rad, 1), on_mat(turn_rad, 2, found=False))
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_without_a_mat_the_layout_and_the_sizes_tell_it(quarters):
+    empty = [1, 2, 5, 6]
+    assert_matched(tray(empty, uneven=0.2), tray(empty, gain=1j**quarters, seed=1, uneven=0.2))
+
+
+def test_opposite_corners_missing_is_not_a_turn_of_the_camera():
+    assert_matched(tray([0, 1, 4], uneven=0.2), tray([11, 10, 7], seed=1, uneven=0.2))
 
 
 def test_another_resolution():

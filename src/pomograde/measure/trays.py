@@ -10,14 +10,16 @@ from pomograde.core.view import View
 # Places are complex numbers x + iy in fruit diameters, so a camera's move is `gain * z + shift`.
 _SAME_CELL = 0.5
 _UNMOVED = 0.2
+_CLEARLY_LESS = 0.7
 _GREATEST_TURN_RAD = np.radians(30)
 
 
 def match_trays(views_per_photo: Sequence[Sequence[View]]) -> list[list[View]]:
     """Group the views of several photos by fruit, from their places on the tray.
 
-    The camera may shift, zoom or turn a little between photos. An empty cell leaves its fruit with
-    fewer views and moves no other. Photos of a single fruit show the same one wherever it lies.
+    The camera may shift, zoom or turn a little between photos, and over the mat it may turn any
+    way. An empty cell leaves its fruit with fewer views and moves no other. Photos of a single
+    fruit show the same one wherever it lies.
 
     Returns:
         The views of each fruit, in the photos' order. The fruit are in the order of the fullest
@@ -29,11 +31,21 @@ def match_trays(views_per_photo: Sequence[Sequence[View]]) -> list[list[View]]:
     fullest = max(photos, key=len)
     if len(fullest) == 1:
         return [[views[0] for views in photos]]
-    cells, unit = _places(fullest), _diameter(fullest)
-    cells /= unit
+    unit = _diameter(fullest)
+    upright = [
+        _places(views) * np.exp(-1j * turn_rad) / unit
+        for views, turn_rad in zip(photos, _mat_turns(photos), strict=True)
+    ]
+    cells = upright[photos.index(fullest)]
     fruit: list[list[View]] = [[] for _ in fullest]
-    for views in photos:
-        places = _align(_places(views) / unit, cells, zoom=unit / _diameter(views))
+    for views, seen in zip(photos, upright, strict=True):
+        zoom = unit / _diameter(views)
+        places = _align(seen, cells, zoom)
+        # A phone that points down may save its photo turned by quarters.
+        if views[0].mat_turn_rad is None and len(views) - len(_pair(places, cells)[0]) > 1:
+            first = cells[: len(fullest)]
+            turned = [_align(seen * 1j**quarters, first, zoom) for quarters in (1, 2, 3)]
+            places = _best_way_up(places, turned, first, _log_sizes(views), _log_sizes(fullest))
         matched = dict(zip(*_pair(places, cells), strict=True))
         for index, view in enumerate(views):
             if index in matched:
@@ -42,6 +54,13 @@ def match_trays(views_per_photo: Sequence[Sequence[View]]) -> list[list[View]]:
                 fruit.append([view])
                 cells = np.append(cells, places[index])
     return fruit
+
+
+def _mat_turns(photos: Sequence[Sequence[View]]) -> list[float]:
+    """How the mat lies in each photo; where it was not found, as in the nearest that shows it."""
+    turns = enumerate(views[0].mat_turn_rad for views in photos)
+    known = {index: turn for index, turn in turns if turn is not None} or {0: 0.0}
+    return [known[min(known, key=lambda other: abs(other - index))] for index in range(len(photos))]
 
 
 def _places(views: Sequence[View]) -> Floats:
@@ -61,6 +80,24 @@ def _pair(places: Floats, cells: Floats) -> tuple[Ints, Ints]:
     nearest, rows = distance.argmin(axis=1), np.arange(len(places))
     mutual = (distance.argmin(axis=0)[nearest] == rows) & (distance[rows, nearest] < _SAME_CELL)
     return rows[mutual], nearest[mutual]
+
+
+def _log_sizes(views: Sequence[View]) -> Floats:
+    return np.log([view.outline.diameter_px for view in views])
+
+
+def _best_way_up(
+    places: Floats, turned: Sequence[Floats], cells: Floats, sizes: Floats, cell_sizes: Floats
+) -> Floats:
+    """A turn is believed if it gives every fruit a cell, and their sizes agree better too."""
+
+    def disagreement(moved: Floats) -> float:
+        rows, columns = _pair(moved, cells)
+        return float(np.std(sizes[rows] - cell_sizes[columns])) if len(rows) > 2 else np.inf
+
+    fitting = [moved for moved in turned if len(_pair(moved, cells)[0]) == len(places) > 3]
+    best = min(fitting, key=disagreement, default=places)
+    return best if disagreement(best) + 0.01 < _CLEARLY_LESS * disagreement(places) else places
 
 
 def _align(places: Floats, cells: Floats, zoom: float) -> Floats:
