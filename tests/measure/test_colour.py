@@ -38,7 +38,7 @@ def test_ground_and_blush_match_scikit_image():
 
 
 def test_hue_is_a_circular_mean():
-    reds = np.array([(150, 30, 100), (150, 30, 60)], np.uint8)
+    reds = np.array([(120, 24, 80), (120, 24, 48)], np.uint8)
     below, above = (np.degrees(np.arctan2(b, a)) for _, a, b in rgb2lab(reds))
     assert below < -5 < 5 < above
     assert of(*reds).blush_hue_deg == pytest.approx((below + above) / 2 % 360, abs=0.3)
@@ -47,3 +47,8 @@ def test_hue_is_a_circular_mean():
 def test_unknown_is_none():
     assert (of(GREEN).red_fraction, of(GREEN).blush_lab) == (0, None)
     assert of((2, 1, 1), (200, 198, 198)).red_fraction is None
+
+
+def test_a_magenta_cast_is_no_blush_but_dark_purple_is():
+    assert of((245, 190, 240), (220, 60, 200), RED).red_fraction is None
+    assert of((70, 25, 60), (90, 30, 70), RED).red_fraction == 1

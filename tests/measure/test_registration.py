@@ -42,6 +42,26 @@ def test_rotation_between_two_views(x, y, z):
     assert errors_deg(apple, truth).max() < 2
 
 
+def test_a_lab_s_two_ends_and_four_cheeks_show_the_whole_fruit():
+    cheeks = [turned(y=y) for y in (0, 85, 180, 275)]
+    views = [ball_view(r, posed=True) for r in (turned(x=90), turned(x=-90), *cheeks)]
+    assert measure_apple("", views).surface_seen > 0.97
+
+
+def test_a_lab_s_cheeks_that_show_one_side_twice_leave_skin_unseen():
+    cheeks = [turned(y=y) for y in (0, 90, 0, 90)]
+    views = [ball_view(r, posed=True) for r in (turned(x=90), turned(x=-90), *cheeks)]
+    assert 0.8 < measure_apple("", views).surface_seen < 0.92
+
+
+def test_noisy_pictures_of_one_side_are_known_to_be_so():
+    view, rng = ball_view(), np.random.default_rng(0)
+    noisy = [(view.rgb + rng.normal(0, 5, view.rgb.shape)).clip(0, 255) for _ in range(6)]
+    apple = measure_apple("", [replace(view, rgb=rgb.astype(np.uint8)) for rgb in noisy])
+    assert all(one.rotation for one in apple.views)
+    assert errors_deg(apple, np.array([np.eye(3)] * 6)).max() < 5
+
+
 def test_shuffled_views_register_and_the_circle_closes():
     truth = np.array([turned(15, y) for y in np.random.default_rng(0).permutation(18) * 20])
     apple = measure_apple("", [ball_view(rotation) for rotation in truth])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from pomograde.core.apple import LIKELY, Apple, ViewMeasures
@@ -52,14 +53,14 @@ def measure_apple(name: str, views: Sequence[View]) -> Apple:
 def _view_measures(globe: Globe, rotation: Floats | None) -> ViewMeasures:
     view = globe.view
     centre_x, centre_y = view.window.to_photo(globe.centre_xy, len(view.labels)).tolist()
-    fruit_px = max(int(np.count_nonzero(view.labels)), 1)
+    fruit_px = max(cv2.countNonZero(view.labels), 1)
     return ViewMeasures(
         image=view.image,
         centre_x=centre_x,
         centre_y=centre_y,
         diameter_px=view.outline.diameter_px,
         pose=view.pose.kind if view.pose else None,
-        defect_fraction=int(np.count_nonzero(view.labels >= FIRST_DEFECT)) / fruit_px,
+        defect_fraction=int(np.count_nonzero(view.labels >= int(FIRST_DEFECT))) / fruit_px,
         shape=shape_features(view.outline, view.pose),
         flags=tuple(sorted(view.flags)),
         snake_stop=view.outline.stop,

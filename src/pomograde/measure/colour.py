@@ -12,13 +12,15 @@ from pomograde.imaging.colour import rgb_to_lab
 
 _RED_UP_TO_DEG = 17
 _NOT_RED_FROM_DEG = 31
+_PURPLE_DEG, _PALE = (240, 335), 128
+"""Purple skin is dark. Where most of it is paler than this value, the white balance is off."""
 _LEAST_SHARE = 0.02
 """A colour that covers less of the skin than this is not reported."""
 
 
 @dataclass(frozen=True, slots=True)
 class SkinColour:
-    """Unknown is None: all of it without sound skin, the blush of a fruit that has none."""
+    """Unknown is None: all of it without believable sound skin, or the blush if there is none."""
 
     red_fraction: float | None = None
     ground_lab: Lab | None = None
@@ -39,25 +41,27 @@ def skin_colour(rgb: Bytes, weights: Floats) -> SkinColour:
     hue, saturation, value = cv2.cvtColor(rgb[None].astype(np.float32), cv2.COLOR_RGB2HSV)[0].T
     weights = weights * (saturation * value >= 10)
     total = float(weights.sum())
-    if total == 0:
+    pale_purple = (hue > _PURPLE_DEG[0]) & (hue < _PURPLE_DEG[1]) & (value > _PALE)
+    if weights @ pale_purple >= total / 2:
         return SkinColour()
     # Purple and magenta, from 270° up, are the dark reds.
     redness = np.interp(hue, (_RED_UP_TO_DEG, _NOT_RED_FROM_DEG, 240, 270), (1, 0, 0, 1))
     red_fraction = min(float(redness @ weights) / total, 1.0)
-    lab = rgb_to_lab(rgb)
-    blush = redness >= 0.5
+    lab = rgb_to_lab(rgb).T.copy()
+    # With each colour goes the direction of its hue, for a circular mean.
+    colours = np.concatenate([lab, lab[1:] / np.sqrt(lab[1] ** 2 + lab[2] ** 2 + 1e-9)])
+    blush = weights * (redness >= 0.5)
     return SkinColour(
         red_fraction,
-        *_mean_colour(lab, weights * ~blush / total),
-        *_mean_colour(lab, weights * blush / total),
+        *_mean_colour(colours, weights - blush, total),
+        *_mean_colour(colours, blush, total),
     )
 
 
-def _mean_colour(lab: Floats, shares: Floats) -> tuple[Lab | None, float | None]:
+def _mean_colour(colours: Floats, weights: Floats, total: float) -> tuple[Lab | None, float | None]:
     """The mean L*a*b*, and the circular mean of the hue angle."""
-    share = shares.sum()
-    if share < _LEAST_SHARE:
+    weight = float(weights.sum())
+    if weight < _LEAST_SHARE * total:
         return None, None
-    lightness, a, b = (shares @ lab / share).tolist()
-    _, towards_a, towards_b = shares / (np.hypot(lab[:, 1], lab[:, 2]) + 1e-6) @ lab
+    lightness, a, b, towards_a, towards_b = (colours @ weights / weight).tolist()
     return (lightness, a, b), degrees(atan2(towards_b, towards_a)) % 360

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
+import cv2
 import numpy as np
 
 from pomograde.core.arrays import Bytes, Floats
@@ -17,6 +18,7 @@ LEAST_FACING = 0.3
 
 _BANDS = 20
 _CELLS = _BANDS * 60
+_IS_SHOWN = np.isin(np.arange(256), (Label.BACKGROUND, Label.COVERED), invert=True)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -64,21 +66,21 @@ def cover(globes: Sequence[Globe], patches: Sequence[Patch]) -> Coverage:
             cells = (facing > LEAST_FACING).nonzero()[0]
             points_xy = globe.to_pixels(directions.take(cells, axis=1).T)
             labels = globe.labels_at(points_xy)
-            seen[index, cells[(labels != Label.BACKGROUND) & (labels != Label.COVERED)]] = True
+            seen[index][cells[_IS_SHOWN.take(labels)]] = True
             sound = (labels == Label.SOUND.value).nonzero()[0]
             cells = cells[sound]
-            weights = facing[cells] ** 4
-            sound_weight[index, cells] += weights
-            rgb = sample(globe.view.rgb, points_xy).take(sound, axis=0)
+            weights = np.square(np.square(facing[cells]))
+            sound_weight[index][cells] += weights
+            rgb = sample(globe.view.rgb, points_xy, cv2.INTER_NEAREST).take(sound, axis=0)
             samples.append((rgb, weights, cells + index * _CELLS))
-    bands_seen = seen.reshape(len(patches), _BANDS, -1).mean(axis=2)
+    bands_seen = seen.reshape(len(patches), _BANDS, -1).sum(axis=2) / (_CELLS // _BANDS)
     upright = np.array([patch.upright for patch in patches])
     proven = bands_seen[upright].max(axis=0, initial=0)
-    patch_seen = bands_seen.mean(axis=1)
+    patch_seen = bands_seen.sum(axis=1) / _BANDS
     # For colour each cell of a patch counts once, and the more the less its patch leaves unseen.
     per_weight = 1 / (1.05 - patch_seen[:, None]) / (sound_weight + 1e-9)
     rgb, weights, cells = map(np.concatenate, zip(*samples, strict=True))
-    surface_seen = float(max(proven.mean(), patch_seen.max()))
+    surface_seen = max(float(proven.sum()) / _BANDS, *patch_seen.tolist())
     return Coverage(surface_seen, bands_seen, rgb, weights * per_weight.take(cells))
 
 

@@ -11,7 +11,7 @@ from pomograde.core.arrays import Floats
 from pomograde.core.labels import Label
 from pomograde.measure.coverage import LEAST_FACING, Coverage, trusted
 from pomograde.measure.globe import Globe
-from pomograde.measure.matching import could_be_same, gather, worth
+from pomograde.measure.grouping import could_be_same, gather, worth
 from pomograde.measure.placement import Patch
 from pomograde.measure.relief import fit_reliefs
 from pomograde.measure.sightings import Sighting, sight_marks

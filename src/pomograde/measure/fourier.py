@@ -1,5 +1,8 @@
 """Fourier descriptors of the radius of an outline (Leemans et al., 1997)."""
 
+import math
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -7,6 +10,7 @@ from pomograde.core.arrays import Floats
 
 HARMONICS = 15
 """The most that the paper's 32 radii hold."""
+_QUARTER_TURN = (-1j) ** np.arange(HARMONICS + 1)
 
 
 def centroid(points_xy: Floats) -> Floats:
@@ -20,15 +24,13 @@ def radius_signature(points_xy: Floats, samples: int = 256) -> Floats:
 
     Where a ray meets the outline more than once, the value is one of those distances.
     """
-    x, y = (points_xy - centroid(points_xy)).T
-    angles = np.arctan2(y, x) % (2 * np.pi)
-    order = np.argsort(angles)
-    ring = np.concatenate([order[-1:], order, order[:1]])
-    x, y = x[ring], y[ring]
-    rays = np.arange(samples) * (2 * np.pi / samples)
-    after = np.searchsorted(angles[order], rays, side="right") + 1
-    x0, y0, x1, y1 = x[after - 1], y[after - 1], x[after], y[after]
-    return (x0 * y1 - x1 * y0) / (np.cos(rays) * (y1 - y0) - np.sin(rays) * (x1 - x0))
+    points = np.subtract(points_xy, centroid(points_xy), dtype=float, order="C").view(complex)[:, 0]
+    angles = np.arctan2(points.imag, points.real) % (2 * np.pi)
+    order = angles.argsort()
+    rays_rad, turns_back = _rays(samples)
+    after = angles[order].searchsorted(rays_rad, side="right")
+    start, end = points[order].take((after - 1, after), mode="wrap")
+    return (start.conj() * end).imag / ((end - start) * turns_back).imag
 
 
 def fourier_descriptors(points_xy: Floats, samples: int = 256) -> Floats:
@@ -50,13 +52,20 @@ def mirror_asymmetry(descriptors: Floats) -> float:
 
     The magnitudes lose this: they do not tell a leaning fruit from a flat one.
     """
-    about_vertical = descriptors[: HARMONICS + 1] * (-1j) ** np.arange(HARMONICS + 1)
-    return float(np.linalg.norm(about_vertical.imag) / descriptors[0].real)
+    about_vertical = descriptors[: HARMONICS + 1] * _QUARTER_TURN
+    return math.hypot(*about_vertical.imag.tolist()) / float(descriptors[0].real)
 
 
 def reconstruct(points_xy: Floats, harmonics: int, samples: int = 256) -> Floats:
     """The outline (`samples`, 2) that F(0) to F(`harmonics`) of a polygon describe, in place."""
     kept = fourier_descriptors(points_xy, samples)[: harmonics + 1]
     radii = np.fft.irfft(kept, samples) * samples
-    rays = np.arange(samples) * (2 * np.pi / samples)
+    rays, _ = _rays(samples)
     return centroid(points_xy) + radii[:, None] * np.column_stack([np.cos(rays), np.sin(rays)])
+
+
+@cache
+def _rays(samples: int) -> tuple[Floats, Floats]:
+    """Equal angles, and the complex factors that turn each of them to zero."""
+    rays_rad = np.arange(samples) * (2 * np.pi / samples)
+    return rays_rad, np.exp(-1j * rays_rad)

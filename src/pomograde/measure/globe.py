@@ -21,6 +21,7 @@ USUAL_NEARNESS = 0.07
 """Radius over distance where the focal length is unknown: a 75 mm apple at about half a metre."""
 
 _NEAREST = 0.3
+_RIM_ANGLES = np.linspace(0, 2 * pi, 129)
 _MOST_POINTS = 32_766
 """In one row, for OpenCV's remap."""
 
@@ -30,9 +31,10 @@ class Globe:
     """One view, laid on the unit sphere. Pixels are those of the view's crop."""
 
     view: View
-    centre_xy: Floats
-    stretch: Floats
-    """Symmetric 2x2 that takes the unit circle to the ellipse of the outline's moments."""
+    from_circle: Floats
+    """(2, 3): a symmetric stretch and a shift, from the unit circle to the outline's ellipse."""
+    to_circle: Floats
+    """Its inverse."""
     radius_px: float
     """Of the circle with the ellipse's area."""
     rim: Floats
@@ -46,29 +48,39 @@ class Globe:
         points_xy = view.window.to_crop(view.outline.points_xy, len(view.labels)).astype(np.float32)
         moments = cv2.moments(points_xy)
         area = moments["m00"]
-        centre_xy = np.array([moments["m10"] / area, moments["m01"] / area], np.float32)
         xx, xy, yy = (4 * moments[name] / area for name in ("mu20", "mu11", "mu02"))
+        # The stretch is the square root of the matrix of these moments.
         root = sqrt(xx * yy - xy * xy)
-        stretch = np.array([[xx + root, xy], [xy, yy + root]], np.float32) / sqrt(
-            xx + yy + 2 * root
+        norm = sqrt(xx + yy + 2 * root)
+        from_circle = np.array(
+            [
+                [(xx + root) / norm, xy / norm, moments["m10"] / area],
+                [xy / norm, (yy + root) / norm, moments["m01"] / area],
+            ]
         )
-        x, y = ((points_xy - centre_xy) @ cv2.invert(stretch)[1]).T
+        to_circle = cv2.invertAffineTransform(from_circle)
+        x, y = cv2.transform(points_xy[None], to_circle)[0].T
         angle = np.arctan2(y, x) % (2 * pi)
         order = angle.argsort()
         rim = np.interp(_RIM_ANGLES, angle[order], np.hypot(x, y)[order] - 1).astype(np.float32)
-        return cls(view, centre_xy, stretch, sqrt(root), rim, _nearness(view))
+        return cls(view, from_circle, to_circle, sqrt(root), rim, _nearness(view, sqrt(root)))
+
+    @property
+    def centre_xy(self) -> Floats:
+        """The middle of the outline's area."""
+        return self.from_circle[:, 2]
 
     def to_pixels(self, directions: Floats) -> Floats:
         """Where float32 directions (n, 3) on the near side lie in the crop, as (n, 2)."""
-        x, y, z = directions.T
+        x, y, z = directions[:, 0], directions[:, 1], directions[:, 2]
         gain = sqrt(1 - self.nearness**2) / (1 - self.nearness * z)
         gain *= 1 + self._rim_at(x, y) * (1 - z * z)
-        rows = self.stretch @ (directions.T[:2] * gain) + self.centre_xy[:, None]
-        return cv2.transpose(rows)
+        on_circle = cv2.merge([(x * gain)[None], (y * gain)[None]])
+        return cv2.transform(on_circle, self.from_circle)[0]
 
     def to_directions(self, points_xy: Floats) -> Floats:
         """The inverse of `to_pixels`. Points beyond the outline go to the rim."""
-        x, y = cv2.invert(self.stretch)[1] @ (points_xy.astype(np.float32) - self.centre_xy).T
+        x, y = cv2.transform(points_xy.astype(np.float32)[None], self.to_circle)[0].T
         rim, reach = self._rim_at(x, y), np.hypot(x, y) + 1e-6
         radius = reach / (1 + rim * np.minimum(reach / (1 + rim), 1) ** 2)
         # The nearer root of (radius (1 - k z))² = (1 - z²) (1 - k²).
@@ -85,7 +97,7 @@ class Globe:
 
     def radii_px(self, angles_rad: Floats) -> Floats:
         """The distance from the centre to the outline at these angles."""
-        x, y = cv2.invert(self.stretch)[1] @ (np.cos(angles_rad), np.sin(angles_rad))
+        x, y = self.to_circle[:, :2] @ (np.cos(angles_rad), np.sin(angles_rad))
         return (1 + self._rim_at(x, y)) / np.hypot(x, y)
 
     def labels_at(self, points_xy: Floats) -> Bytes:
@@ -95,9 +107,6 @@ class Globe:
     def _rim_at(self, x: Floats, y: Floats) -> Floats:
         steps = cv2.phase(x[None], y[None])[0] * ((len(_RIM_ANGLES) - 1) / (2 * pi)) + 0.5
         return self.rim.take(steps.astype(np.intp))
-
-
-_RIM_ANGLES = np.linspace(0, 2 * pi, 129)
 
 
 def sample(picture: Floats, points_xy: Floats, how: int = cv2.INTER_LINEAR) -> Floats:
@@ -115,8 +124,8 @@ def even_directions(count: int) -> Floats:
     return np.stack([across * np.cos(turn), across * np.sin(turn), z], axis=-1).astype(np.float32)
 
 
-def _nearness(view: View) -> float:
-    radius_px = view.outline.diameter_px / 2
+def _nearness(view: View, radius_in_crop_px: float) -> float:
+    radius_px = radius_in_crop_px * view.window.side_px / len(view.labels)
     if view.focal_px:
         return min(radius_px / hypot(radius_px, view.focal_px), _NEAREST)
     # No ordinary lens is much wider than 65°, so a fruit that is small in the photo is far away.

@@ -7,20 +7,27 @@ import numpy as np
 
 from pomograde.core.arrays import Floats, Ints, Mask
 from pomograde.measure.globe import Globe
-from pomograde.measure.rotation import Matcher, angles_between, best_rotations
+from pomograde.measure.pattern import skin_patterns
+from pomograde.measure.refine import refine
+from pomograde.measure.rotation import angles_between
+from pomograde.measure.search import Search, best_rotations
 
 # The evidence that a match needs. The more that is tried, the higher chance reaches.
 _EXPECTED = 0.06
 _STEADY_RUN = 0.11
 _WIDE_RUN = 0.25
 _CONSECUTIVE = 0.17
+_RUNNER_UP = 0.2
 _ANY_PAIR = 0.21
 _WORTH_FITTING = 0.3
+_OF_NEIGHBOURS = 0.25
+"""A step that rests on its neighbours needs this share of their evidence."""
 
 _SHORTEST_RUN, _RUN = 3, 5
 """Consecutive pairs over which a fruit is tried as turning steadily."""
 _ONE_TURN = 8
 """In a longer series the fruit may well have been set down anew, and each step needs full proof."""
+_OTHER_TILTS = 4
 _WIDE_STEP = np.cos(np.radians(35))
 _AGREEMENT_RAD = np.radians(20)
 _LEAST_TURN_RAD = np.radians(5)
@@ -41,33 +48,38 @@ class Linker:
     """Proposes links between the views of one fruit, and keeps those that the skin bears out."""
 
     def __init__(self, globes: Sequence[Globe]) -> None:
-        self._matcher = Matcher(globes)
-        self._axes = [globe.view.pose and np.array(globe.view.pose.axis_xyz) for globe in globes]
+        poses = [globe.view.pose for globe in globes]
+        self._patterns = skin_patterns(globes)
+        self._search = Search(self._patterns, poses)
+        self._axes = [pose and np.array(pose.axis_xyz) for pose in poses]
 
-    def in_order(self) -> list[Link]:
-        """Links from each view to the next.
+    def repeats(self) -> list[Link]:
+        """Weak links between pictures that are much the same: a slight turn, if found, wins."""
+        views = np.flatnonzero(self._patterns.repeats).tolist()
+        return [Link(view - 1, view, np.eye(3), _EXPECTED) for view in views]
+
+    def in_order(self, views: Ints) -> list[Link]:
+        """Links from each of these views to the next.
 
         On rollers and turntables each step is much like its neighbours. Their searches are
         therefore averaged too, which finds a rotation that no single pair of smooth cheeks proves.
         """
-        repeats = self._matcher.patterns.repeats
-        # A repeated picture is linked as it is, unless a slight turn is found below.
-        links = [Link(i - 1, i, np.eye(3), _EXPECTED) for i in np.flatnonzero(repeats).tolist()]
-        count = len(repeats) - 1
-        pairs = np.column_stack([np.arange(count), np.arange(1, count + 1)])
-        merit = self._matcher.search(pairs)
-        rotations, evidence = self._matcher.refine(pairs, best_rotations(merit))
+        pairs = np.array([views[:-1], views[1:]]).T
+        merit = self._search.merit(pairs)
+        rotations, evidence = refine(self._patterns, pairs, best_rotations(merit))
         sure = evidence >= _CONSECUTIVE
-        if count >= _SHORTEST_RUN and not sure.all():
+        if len(pairs) >= _SHORTEST_RUN and not sure.all():
             self._pool(pairs, merit, rotations, evidence, sure)
-        _carry_on(sure, rotations, evidence)
-        if count < _SHORTEST_RUN and not sure.all():
+        if not sure.all():
+            _carry_on(sure, rotations, evidence)
+        links = self._links(pairs, rotations, evidence, sure)
+        if len(pairs) <= _ONE_TURN and not sure.all():
             links += self._runners_up(pairs[~sure], merit[~sure])
-        return links + self._links(pairs, rotations, evidence, sure)
+        return links
 
     def between(self, pairs: Ints) -> list[Link]:
         """Links among pairs (n, 2) of which nothing is known; each view's likeliest is fitted."""
-        merit = self._matcher.search(pairs)
+        merit = self._search.merit(pairs)
         peaks = merit.max(axis=(1, 2, 3))
         best = np.zeros(len(self._axes), np.float32)
         np.maximum.at(best, pairs, peaks[:, None])
@@ -75,20 +87,20 @@ class Linker:
         if not hopeful.any():
             return []
         pairs = pairs[hopeful]
-        rotations, evidence = self._matcher.refine(pairs, best_rotations(merit[hopeful]))
+        rotations, evidence = refine(self._patterns, pairs, best_rotations(merit[hopeful]))
         return self._links(pairs, rotations, evidence, evidence >= _ANY_PAIR)
 
     def confirm(self, pairs: Ints, expected: Floats) -> list[Link]:
         """Links near the rotations (n, 3, 3) that chains of other links lead one to expect."""
-        rotations, evidence = self._matcher.refine(
-            pairs, best_rotations(self._matcher.search(pairs))
+        rotations, evidence = refine(
+            self._patterns, pairs, best_rotations(self._search.merit(pairs))
         )
         near = angles_between(rotations, expected) < 2 * _AGREEMENT_RAD
         return self._links(pairs, rotations, evidence, near & (evidence >= _STEADY_RUN))
 
     def likeness(self) -> Floats:
         """(views, views), higher for views whose colours are alike however they are spun."""
-        redness = self._matcher.patterns.detail[:, 8:-8:2, 8:-8:2, 2]
+        redness = self._patterns.redness[:, 9:-9:2, 9:-9:2]
         spread = np.sort(redness.reshape(len(redness), -1))[:, 4::8]
         size = (spread * spread).sum(axis=1)
         return 2 * spread @ spread.T - size - size[:, None]
@@ -106,13 +118,13 @@ class Linker:
         expected = best_rotations(pooled)[starts]
         steady, support = rotations.copy(), evidence.copy()
         if (other := angles_between(rotations, expected) > _AGREEMENT_RAD).any():
-            steady[other], support[other] = self._matcher.refine(pairs[other], expected[other])
+            steady[other], support[other] = refine(self._patterns, pairs[other], expected[other])
         strayed = angles_between(steady, expected) > _AGREEMENT_RAD
         steady[strayed], support[strayed] = expected[strayed], 0
-        run_support = np.convolve(np.minimum(support, _ANY_PAIR), np.ones(run) / run, "valid")[
-            starts
-        ]
-        proven = (support >= _EXPECTED) & (run_support >= _STEADY_RUN)
+        around = support[starts[:, None] + np.arange(run)]
+        run_support = np.minimum(around, _ANY_PAIR).mean(axis=1)
+        least = np.maximum(_EXPECTED, _OF_NEIGHBOURS * around.mean(axis=1))
+        proven = (support >= least) & (run_support >= _STEADY_RUN)
         if _RUN <= count <= _ONE_TURN:
             # Wide steps distort fine detail beyond matching. Fixed light cannot mimic such a step,
             # so there the coarse pattern counts as proof too.
@@ -123,17 +135,18 @@ class Linker:
             proven |= (
                 wide & (run_coarse + run_support >= _WIDE_RUN) & (coarse + support >= _STEADY_RUN)
             )
-        proven &= ~sure
+        # A fruit that was rocked to and fro has a step whose own rotation is the better proven.
+        proven &= ~sure & (evidence <= np.maximum(support, _STEADY_RUN))
         rotations[proven], evidence[proven] = steady[proven], np.maximum(support[proven], _EXPECTED)
         sure |= proven
 
     def _runners_up(self, pairs: Ints, merit: Floats) -> list[Link]:
-        """Try the best rotations at the next two tilts: on smooth skin chance often comes first."""
-        tilts = np.argsort(-merit.max(axis=(2, 3)))[:, 1:3].ravel()
-        pairs, merit = np.repeat(pairs, 2, axis=0), np.repeat(merit, 2, axis=0)
+        """Try the peaks at the next best tilts: on smooth skin chance often comes first."""
+        tilts = np.argsort(-merit.max(axis=(2, 3)))[:, 1 : 1 + _OTHER_TILTS].ravel()
+        pairs, merit = pairs.repeat(_OTHER_TILTS, axis=0), merit.repeat(_OTHER_TILTS, axis=0)
         merit[np.arange(merit.shape[1]) != tilts[:, None]] = -np.inf
-        rotations, evidence = self._matcher.refine(pairs, best_rotations(merit))
-        return self._links(pairs, rotations, evidence, evidence >= _CONSECUTIVE)
+        rotations, evidence = refine(self._patterns, pairs, best_rotations(merit))
+        return self._links(pairs, rotations, evidence, evidence >= _RUNNER_UP)
 
     def _links(self, pairs: Ints, rotations: Floats, evidence: Floats, keep: Mask) -> list[Link]:
         found = (
@@ -156,9 +169,9 @@ def _carry_on(sure: Mask, rotations: Floats, evidence: Floats) -> None:
     Chance would scatter over all rotations, apart from the identity, which fixed light suggests.
     """
     turn_rad = angles_between(rotations, np.eye(3))
-    plausible = (evidence > 0) & (turn_rad > _LEAST_TURN_RAD)
+    turning = turn_rad > _LEAST_TURN_RAD
     alike = angles_between(rotations[1:], rotations[:-1]) < _LEAST_TURN_RAD + 0.3 * turn_rad[1:]
-    for step in np.flatnonzero(alike):
-        sure[step + 1] |= sure[step] and plausible[step + 1]
-    for step in np.flatnonzero(alike)[::-1]:
-        sure[step] |= sure[step + 1] and plausible[step]
+    forwards = [(step, step + 1) for step in np.flatnonzero(alike)]
+    for known, step in forwards + [pair[::-1] for pair in reversed(forwards)]:
+        backed = evidence[step] > _OF_NEIGHBOURS * evidence[known]
+        sure[step] |= sure[known] and turning[step] and backed

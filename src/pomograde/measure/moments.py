@@ -32,7 +32,8 @@ def region_features(points_xy: Floats) -> RegionFeatures:
     # OpenCV takes float32 only; far from the origin that would cost the third moments their digits.
     polygon = (points_xy - points_xy[0]).astype(np.float32)
     moments = cv2.moments(polygon)
-    width, height = np.ptp(polygon.T.copy(), axis=1).tolist()
+    rows = polygon.T.copy()
+    width, height = (rows.max(axis=1) - rows.min(axis=1)).tolist()
     phi1 = moments["nu20"] + moments["nu02"]
     phi2 = (moments["nu20"] - moments["nu02"]) ** 2 + 4 * moments["nu11"] ** 2
     return RegionFeatures(

@@ -2,6 +2,7 @@
 
 Patterns are stereographic pictures of the near half of the sphere. That projection keeps angles,
 so a lenticel is as round near the rim as in the middle, and one blur suits the whole picture.
+All views are filtered as one tall picture: their blank margins are wider than any filter reaches.
 """
 
 from collections.abc import Sequence
@@ -12,58 +13,63 @@ from math import sqrt
 import cv2
 import numpy as np
 
-from pomograde.core.arrays import Floats, Mask
+from pomograde.core.arrays import Bytes, Floats, Mask
 from pomograde.core.labels import Label
 from pomograde.measure.globe import Globe
 
-SIDE = 56
+SIDE = 58
 MIDDLE = (SIDE - 1) / 2
 _LOWEST_Z = 0.25
-SCALE = (MIDDLE - 1) * sqrt((1 + _LOWEST_Z) / (1 - _LOWEST_Z))
+SCALE = (MIDDLE - 2) * sqrt((1 + _LOWEST_Z) / (1 - _LOWEST_Z))
 """Pixels of a pattern per unit of the stereographic plane."""
 
 # Logarithms make exposure and shading additive; the offset keeps the noise of dark skin down.
 _LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 12)
-_BRIGHTNESS_AND_REDNESS = np.array([[0.4, 0.6, 0], [1.5, -1.5, 0], [0, 0, 0]], np.float32)
 # Cavities and the stalk lie off the sphere, so they move against the skin as the fruit turns.
 _OFF_SKIN = (Label.BACKGROUND, Label.CAVITY, Label.COVERED)
 _IS_SKIN = np.isin(np.arange(256), _OFF_SKIN, invert=True).astype(np.float32)
-_BROAD_PX = 11
-_SAME_PICTURE = 0.93
+_SMALL_PX = 96
+"""Half of the skin network's crop: halving is far quicker than a wide blur."""
+_BROAD = (11, 11)
+_SAME_PICTURE = 0.88
+"""The correlation of brightness; the redness of an evenly coloured fruit is only noise. Real apples
+stay under 0.75 when turned by 20° or more, and over 0.93 when they slide."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Patterns:
-    """The views of one fruit. Pictures are (views, SIDE, SIDE, 3)."""
+    """The views of one fruit."""
 
     detail: Floats
-    """Band-passed brightness and redness, then the plain redness, the log of red over green."""
-    blurred: Floats
+    """(views, SIDE, SIDE, 4): band-passed brightness and redness, first blurred and then sharp."""
+    redness: Floats
+    """(views, SIDE, SIDE): the log of red over green; zero off the skin."""
     repeats: Mask
     """For each view, whether it is much the same picture as the one before."""
 
 
-def to_pattern(directions: Floats) -> Floats:
-    """Directions (..., 3, n) as pixels (..., n, 2) of a pattern."""
-    gain = SCALE / (1 + np.maximum(directions[..., 2, :], 0))
-    points_xy = np.empty((*gain.shape, 2), np.float32)
-    points_xy[..., 0] = directions[..., 0, :] * gain + MIDDLE
-    points_xy[..., 1] = directions[..., 1, :] * gain + MIDDLE
-    return points_xy
+def to_pattern(directions: Floats) -> tuple[Floats, Floats]:
+    """Directions (..., 3, n) as x and y (..., n) in a pattern. The rim's stay within its margin."""
+    gain = SCALE / (1 + np.maximum(directions[..., 2, :], 0.2))
+    return directions[..., 0, :] * gain + MIDDLE, directions[..., 1, :] * gain + MIDDLE
 
 
 def skin_patterns(globes: Sequence[Globe]) -> Patterns:
     """Filter the views of one fruit, and take out what stays put while the fruit turns."""
-    detail, redness = map(np.stack, zip(*(_band_pass(globe) for globe in globes), strict=True))
-    flat = detail.reshape(len(globes), -1)
-    energy = np.einsum("ij,ij->i", flat, flat) + 1e-9
-    alike = np.einsum("ij,ij->i", flat[1:], flat[:-1]) / np.sqrt(energy[1:] * energy[:-1])
-    repeats = np.concatenate([[False], alike > _SAME_PICTURE])
-    if np.count_nonzero(~repeats) > 1:
-        detail -= _lighting(detail[~repeats])
-    blurred = np.stack([cv2.GaussianBlur(picture, (5, 5), 1.1) for picture in detail])
-    detail[..., 2] = blurred[..., 2] = redness
-    return Patterns(detail, blurred, repeats)
+    count = len(globes)
+    rgb, labels = map(np.concatenate, zip(*map(_projected, globes), strict=True))
+    skin = (cv2.LUT(labels, _IS_SKIN).reshape(count, SIDE, SIDE) * _grid()[1]).reshape(-1, SIDE)
+    red, green = (cv2.LUT(channel, _LOGARITHM) * skin for channel in cv2.split(rgb)[:2])
+    redness = red - green
+    sharp = _band_pass(np.array([0.4 * red + 0.6 * green, 1.5 * redness]), skin)
+    flat = sharp.reshape(2, count, -1)
+    distinct = _distinct(flat[0])
+    if len(distinct) > 1:
+        flat -= _lighting([flat[:, i] for i in distinct[:: len(distinct) // 16 + 1]])[:, None]
+    repeats = np.ones(count, bool)
+    repeats[distinct] = False
+    detail = cv2.merge([*(cv2.GaussianBlur(plane, (5, 5), 1.1) for plane in sharp), *sharp])
+    return Patterns(detail.reshape(count, SIDE, SIDE, 4), redness.reshape(-1, SIDE, SIDE), repeats)
 
 
 @cache
@@ -75,40 +81,50 @@ def _grid() -> tuple[Floats, Floats]:
     return directions, (directions[:, 2] > _LOWEST_Z).reshape(SIDE, SIDE).astype(np.float32)
 
 
-def _band_pass(globe: Globe) -> tuple[Floats, Floats]:
-    """A view's detail (SIDE, SIDE, 3), whose last channel is zero, and its redness."""
-    directions, inside = _grid()
-    view = globe.view
-    points_xy = globe.to_pixels(directions)
-    skin = cv2.LUT(globe.labels_at(points_xy), _IS_SKIN).reshape(SIDE, SIDE) * inside
-    step_px = int(globe.radius_px * 2 / SCALE) | 1
-    rgb = cv2.remap(
-        cv2.blur(view.rgb, (step_px, step_px)),
-        points_xy.reshape(SIDE, SIDE, 2),
-        None,
-        cv2.INTER_LINEAR,
-    )
-    detail: Floats = cv2.transform(cv2.LUT(rgb, _LOGARITHM), _BRIGHTNESS_AND_REDNESS)
-    redness = detail[..., 1] / 1.5 * skin
-    weight = cv2.merge([skin] * 3)
-    share = weight / (cv2.blur(weight, (_BROAD_PX, _BROAD_PX)) + 1e-4)
-    detail *= weight
+def _projected(globe: Globe) -> tuple[Bytes, Bytes]:
+    """A view's colours (SIDE, SIDE, 3) without aliasing, and its labels."""
+    points_xy = globe.to_pixels(_grid()[0])
+    labels = globe.labels_at(points_xy).reshape(SIDE, SIDE)
+    small = cv2.resize(globe.view.rgb, (_SMALL_PX, _SMALL_PX), interpolation=cv2.INTER_AREA)
+    zoom = _SMALL_PX / len(globe.view.rgb)
+    places_xy = points_xy.reshape(SIDE, SIDE, 2) * zoom + (zoom - 1) / 2
+    return cv2.remap(cv2.GaussianBlur(small, (3, 3), 0), places_xy, None, cv2.INTER_LINEAR), labels
+
+
+def _band_pass(planes: Floats, skin: Floats) -> Floats:
+    """The detail of planes (2, views * SIDE, SIDE) that are zero where `skin` is."""
+    share = skin / (cv2.blur(skin, _BROAD) + 1e-4)
     # Twice, because one pass leaves the fall of light towards the rim as a ring.
-    for _ in range(2):
-        detail -= cv2.blur(detail, (_BROAD_PX, _BROAD_PX)) * share
+    for plane in (*planes, *planes):
+        plane -= cv2.blur(plane, _BROAD) * share
     # Even out the contrast. Otherwise one round spot outvotes the rest of the skin, and matches any
     # other spot at any spin.
-    size = cv2.blur(np.abs(detail), (3, 3))
-    typical = float(size.sum() / (2 * skin.sum() + 1)) + 1e-4
-    return detail / (size + 0.15 * typical), redness
+    size = cv2.blur(np.abs(planes).reshape(-1, SIDE), (3, 3)).reshape(2, -1, SIDE * SIDE)
+    typical = size.sum(axis=2).sum(axis=0) / (2 * skin.reshape(-1, SIDE * SIDE).sum(axis=1) + 1)
+    size += 0.15 * (typical[:, None] + 1e-4)
+    return planes / size.reshape(planes.shape)
 
 
-def _lighting(detail: Floats) -> Floats:
+def _distinct(pictures: Floats) -> list[int]:
+    """Those of (views, pixels) that are not much the same picture as the last such one."""
+    pictures = pictures / np.sqrt(np.vecdot(pictures, pictures) + 1e-9)[:, None]
+    distinct = [0]
+    for view in range(1, len(pictures)):
+        if pictures[view] @ pictures[distinct[-1]] <= _SAME_PICTURE:
+            distinct.append(view)
+    return distinct
+
+
+def _lighting(details: list[Floats]) -> Floats:
     """What most views share at the same place: highlights, shadows, a stand, dirt on the lens.
 
     The value nearest zero between the lower and upper tercile. Unlike the mean, it holds no ghost
     of any one view's skin, which would make two views match under the inverse rotation too.
     """
-    ordered = np.sort(detail[:: len(detail) // 16 + 1], axis=0)
-    skip = len(ordered) // 3
-    return np.clip(0, ordered[skip], ordered[-1 - skip])
+    # Sorting whole pictures by exchange is several times quicker than sorting each pixel's values.
+    for last in range(1, len(details)):
+        for i in range(last, 0, -1):
+            pair = details[i - 1 : i + 1]
+            details[i - 1 : i + 1] = np.minimum(*pair), np.maximum(*pair)
+    skip = len(details) // 3
+    return np.maximum(details[skip], 0) + np.minimum(details[-1 - skip], 0)

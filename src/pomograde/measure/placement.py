@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from pomograde.core.arrays import Floats, Ints, Mask
+from pomograde.core.view import PoseKind
 from pomograde.measure.globe import Globe
 from pomograde.measure.links import Link, Linker
 from pomograde.measure.rotation import from_vectors
@@ -14,6 +15,7 @@ from pomograde.measure.rotation import from_vectors
 _ROUNDS = 4
 _PARTNERS = 4
 """Each round tries each view with this many others, which bounds the time per view."""
+_CHEEKS = 4
 _LOOP_VIEWS = 7
 """Over fewer views a chain drifts less than a defect may be misplaced, so no loop is closed."""
 _LOOP_OVERLAP = np.cos(np.radians(50))
@@ -39,29 +41,52 @@ def place_views(globes: Sequence[Globe]) -> list[Patch]:
     if count == 1:
         return [_stand_up([0], np.eye(3, dtype=np.float32)[None], globes)]
     linker = Linker(globes)
-    links = linker.in_order()
+    links = linker.repeats() + linker.in_order(np.arange(count))
     patch_of, rotations = _chain(count, links)
+    if len(set(patch_of.tolist())) > 1:
+        links += _joining_links(globes, linker, links, patch_of)
+        patch_of, rotations = _chain(count, links)
+    if count >= _LOOP_VIEWS:
+        links += _loop_links(linker, links, patch_of, rotations)
+        rotations = _relax(rotations, links)
+    groups = (
+        np.flatnonzero(patch_of == patch).tolist() for patch in sorted(set(patch_of.tolist()))
+    )
+    patches = [_stand_up(members, rotations[members], globes) for members in groups]
+    return sorted(patches, key=lambda patch: -len(patch.members))
+
+
+def _joining_links(
+    globes: Sequence[Globe], linker: Linker, known: list[Link], patch_of: Ints
+) -> list[Link]:
+    """Links between the patches that the order of the views left apart."""
+    count, links = len(globes), []
+    poses = [globe.view.pose for globe in globes]
+    cheeks = np.flatnonzero([pose is not None and pose.kind is PoseKind.CHEEK for pose in poses])
+    # A lab turns the fruit steadily for its cheeks, and lays it down anew for each end.
+    if _CHEEKS <= len(cheeks) < count <= len(cheeks) + 2 and np.ptp(patch_of[cheeks]):
+        links += linker.in_order(cheeks)
     tried = np.abs(np.subtract.outer(np.arange(count), np.arange(count))) <= 1
     for _ in range(_ROUNDS):
+        patch_of = _chain(count, known + links)[0] if links else patch_of
         untried = (patch_of != patch_of[:, None]) & ~tried
         if not untried.any():
             break
         pairs = _best_partners(linker.likeness(), untried, _PARTNERS)
         tried[tuple(pairs.T)] = tried[tuple(pairs.T[::-1])] = True
         links += linker.between(pairs)
-        patch_of, rotations = _chain(count, links)
-    if count >= _LOOP_VIEWS:
-        overlap = rotations[:, 2] @ rotations[:, 2].T
-        far_apart = _steps_between(count, links) > 3
-        loops = (patch_of == patch_of[:, None]) & far_apart & (overlap > _LOOP_OVERLAP)
-        if loops.any():
-            pairs = _best_partners(overlap, loops, 1)
-            expected = rotations[pairs[:, 1]] @ rotations[pairs[:, 0]].swapaxes(1, 2)
-            links += linker.confirm(pairs, expected)
-        rotations = _relax(rotations, links)
-    groups = (np.flatnonzero(patch_of == patch).tolist() for patch in np.unique(patch_of))
-    patches = [_stand_up(members, rotations[members], globes) for members in groups]
-    return sorted(patches, key=lambda patch: -len(patch.members))
+    return links
+
+
+def _loop_links(linker: Linker, known: list[Link], patch_of: Ints, rotations: Floats) -> list[Link]:
+    """Links between views that overlap, but lie far apart along the chain that placed them."""
+    overlap = rotations[:, 2] @ rotations[:, 2].T
+    far_apart = _steps_between(len(rotations), known) > 3
+    loops = (patch_of == patch_of[:, None]) & far_apart & (overlap > _LOOP_OVERLAP)
+    if not loops.any():
+        return []
+    pairs = _best_partners(overlap, loops, 1)
+    return linker.confirm(pairs, rotations[pairs[:, 1]] @ rotations[pairs[:, 0]].mT)
 
 
 def _best_partners(merit: Floats, allowed: Mask, each: int) -> Ints:
@@ -76,7 +101,7 @@ def _chain(count: int, links: Sequence[Link]) -> tuple[Ints, Floats]:
     patch_of, rotations = np.arange(count), np.tile(np.eye(3, dtype=np.float32), (count, 1, 1))
     for link in sorted(links, key=lambda link: -link.evidence):
         if patch_of[link.first] != patch_of[link.second]:
-            joining = patch_of == patch_of[link.second]
+            joining = (patch_of == patch_of[link.second]).nonzero()[0]
             turn = rotations[link.second].T @ link.rotation @ rotations[link.first]
             # Rounding errors would double with every join, so the nearest true rotation is taken.
             rotations[joining] @= cv2.Rodrigues(cv2.Rodrigues(turn)[0])[0]

@@ -57,10 +57,10 @@ def equatorial_width(points_xy: Floats, pose: Pose | None) -> float:
     calipers = _CALIPERS
     if pose is not None:
         x, y, _ = pose.axis_xyz
-        square = np.array([-y, x]) / (hypot(x, y) or 1)
-        calipers = np.concatenate([[square], calipers[np.abs(calipers @ (x, y)) <= _OFF_EQUATOR]])
-    reach = calipers @ points_xy.T
-    return float((reach.max(axis=1) - reach.min(axis=1)).max())
+        across = hypot(x, y) or 1
+        equatorial = calipers[np.abs(calipers @ (x, y)) <= _OFF_EQUATOR]
+        calipers = np.concatenate([((-y / across, x / across),), equatorial])
+    return _extent(points_xy, calipers)
 
 
 def equatorial_diameter(widths: Sequence[float], poses: Sequence[Pose | None]) -> float:
@@ -115,25 +115,30 @@ def measure_size(views: Sequence[View]) -> Size:
     )
 
 
+def _extent(points_xy: Floats, directions: Floats) -> float:
+    """The greatest extent of the points along any of the directions (n, 2)."""
+    reach = directions @ points_xy.T
+    return max((reach.max(axis=1) - reach.min(axis=1)).tolist())
+
+
 def _silhouette(view: View, in_mm: bool) -> _Silhouette:
     points_xy, pose = view.outline.points_xy, view.pose
     upright = pose
     if in_mm and view.to_mm is not None:
-        centre_xy = np.array([view.window.centre_x, view.window.centre_y])
-        tip_xy = centre_xy + (pose.axis_xyz[:2] if pose else 0)
-        mapped = cv2.perspectiveTransform(
-            np.vstack([points_xy, centre_xy, tip_xy])[None], view.to_mm
-        )
+        centre_x, centre_y = view.window.centre_x, view.window.centre_y
+        x, y = pose.axis_xyz[:2] if pose else (0, 0)
+        axis_xy = ((centre_x, centre_y), (centre_x + x, centre_y + y))
+        mapped = cv2.perspectiveTransform(np.concatenate([points_xy, axis_xy])[None], view.to_mm)
         points_xy = mapped[0, :-2]
         if pose and any(pose.axis_xyz[:2]):
             # The millimetre plane may be turned against the photo, and the axis with it.
-            x, y = mapped[0, -1] - mapped[0, -2]
+            x, y = (mapped[0, -1] - mapped[0, -2]).tolist()
             stretch = hypot(*pose.axis_xyz[:2]) / (hypot(x, y) or 1)
             upright = Pose((x * stretch, y * stretch, pose.axis_xyz[2]))
     width, height = equatorial_width(points_xy, upright), None
     if upright and upright.kind is PoseKind.CHEEK:
         x, y, z = upright.axis_xyz
-        height = float(np.ptp(points_xy @ (x, y))) / hypot(x, y) - _SHOULDERS * abs(z) * width
+        height = _extent(points_xy, np.array([(x, y)])) / hypot(x, y) - _SHOULDERS * abs(z) * width
     return _Silhouette(pose, width, cv2.contourArea(points_xy.astype(np.float32)), height)
 
 
