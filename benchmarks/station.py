@@ -4,6 +4,7 @@ It runs ``pomograde serve`` and Chromium (from PATH) on this computer, so no Wi-
 """
 
 import argparse
+import io
 import itertools
 import shutil
 import statistics
@@ -23,13 +24,12 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.speed_inputs import Inputs
 from pomograde import simulate
-from pomograde.imaging.mat import draw_markers
+from pomograde.simulate.demo_lot import mat_sheet
 from pomograde.store import Item, Store
 
 TRAY_WH = (4000, 3000)
 CLIENTS = 10
 FRUIT_PER_LOT = 100
-_SERIALS = itertools.count()
 # From the choice of the file to the second frame after the new picture has been decoded.
 _WATCH = """() => {
     const picture = () => document.querySelector(".photo img");
@@ -46,9 +46,19 @@ _WATCH = """() => {
 }"""
 
 
-def another(jpeg: bytes) -> bytes:
-    """The same picture as a new file, which the station does not take for a retry."""
-    return jpeg + b"%d" % next(_SERIALS)
+def other_trays(path: Path, count: int) -> list[bytes]:
+    """JPEGs of the tray of 18 with its apples in other cells, so that each is a new tray."""
+    rgb, rng, jpegs = np.array(Image.open(path)), np.random.default_rng(0), []
+    side = TRAY_WH[0] // 6
+    tops = (TRAY_WH[1] - 3 * side) // 2 + side * np.arange(3)
+    cells = [rgb[y : y + side, x : x + side] for y in tops for x in side * np.arange(6)]
+    apples = np.array(cells)
+    for _ in range(count):
+        for cell, apple in zip(cells, rng.permutation(apples), strict=True):
+            cell[:] = apple
+        Image.fromarray(rgb).save(file := io.BytesIO(), "JPEG", quality=95)
+        jpegs.append(file.getvalue())
+    return jpegs
 
 
 def on_the_mat(path: Path) -> Path:
@@ -58,9 +68,8 @@ def on_the_mat(path: Path) -> Path:
         simulate.Placed(simulate.make_fruit(9200 + seed, diameter_mm=68), at_mm=at_mm)
         for seed, at_mm in enumerate(places_mm)
     ]
-    paper = np.where(draw_markers((297, 210), 9)[..., None], np.uint8([235] * 3), np.uint8(35))
     camera = simulate.Camera(TRAY_WH, focal_px=5000, distance_mm=430, tilt_deg=15)
-    scene = simulate.render(placed, camera, sheet=simulate.Sheet(paper, 1 / 9, (-148.5, -105)))
+    scene = simulate.render(placed, camera, sheet=mat_sheet())
     Image.fromarray(scene.rgb).save(path, quality=95)
     return path
 
@@ -94,12 +103,14 @@ def upload_to_picture(
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for label, path in trays.items():
             page = browser.new_page(viewport={"width": 390, "height": 760}, is_mobile=True)
-            page.goto(f"{client.base_url}/#{start_lot(client).removeprefix('/api')}")
             times_ms: dict[str, list[float]] = {"new-tray": [], "turned": []}
             before_ms = busy_ms(server)
             for button in [*times_ms] * repeats:
-                file = path.with_stem("upload")
-                file.write_bytes(another(path.read_bytes()))
+                file = path.with_stem(button)
+                file.write_bytes(path.read_bytes() + button.encode())  # Else it is a retry.
+                if button == "new-tray":
+                    page.goto(f"{client.base_url}/#{start_lot(client).removeprefix('/api')}")
+                    page.get_by_text("Photograph the first tray").wait_for()
                 with page.expect_file_chooser() as chooser:
                     page.click(f"#{button}")
                 page.evaluate(_WATCH)
@@ -117,18 +128,17 @@ def upload_to_picture(
             page.close()
 
 
-def ten_clients(client: httpx.Client, jpeg: bytes, repeats: int) -> None:
+def ten_clients(client: httpx.Client, jpegs: list[bytes]) -> None:
     """All add trays to one lot, send each photo twice, correct an apple, and read the pages."""
     lot = start_lot(client)
     statuses = []
 
-    def work(_: int) -> dict[str, int]:
+    def work(number: int) -> dict[str, int]:
         """The apples that were acknowledged, by photo."""
         acknowledged = {}
         with httpx.Client(base_url=client.base_url, timeout=300, trust_env=False) as own:
             own.event_hooks["response"] = [lambda response: statuses.append(response.status_code)]
-            for _ in range(repeats):
-                photo = another(jpeg)
+            for photo in jpegs[number::CLIENTS]:
                 receipt, _ = (own.post(f"{lot}/photos", content=photo) for _ in range(2))
                 if receipt.is_success:
                     fruit = receipt.json()["tray"]["fruit"]
@@ -141,7 +151,7 @@ def ten_clients(client: httpx.Client, jpeg: bytes, repeats: int) -> None:
     start = time.perf_counter()
     with ThreadPoolExecutor(CLIENTS) as pool:
         photos = {name: n for own in pool.map(work, range(CLIENTS)) for name, n in own.items()}
-    seconds, sent = time.perf_counter() - start, CLIENTS * repeats
+    seconds, sent = time.perf_counter() - start, len(jpegs)
     errors = sum(status >= 300 for status in statuses)
     kept = sum(client.get(f"{lot}/photos/{name}").is_success for name in photos)
     apples, logged = client.get(lot).json()["result"]["count"], len(client.get(f"{lot}/log").json())
@@ -202,7 +212,7 @@ def main() -> None:
                 url = server.stdout.readline().split()[-1].rstrip("/")
                 with httpx.Client(base_url=url, timeout=300, trust_env=False) as client:
                     upload_to_picture(client, server, trays, options.repeats)
-                    ten_clients(client, full.read_bytes(), options.repeats)
+                    ten_clients(client, other_trays(full, CLIENTS * options.repeats))
                     list_of_lots(client, server, data, options.fruit)
             finally:
                 server.terminate()

@@ -73,7 +73,10 @@ def _fruit(number):
 
 
 def tray_photo(serial=0, *, turned=False, mat=True, missing=None, flag=None, doubt=True, zoom=1):
-    """A phone's JPEG of six apples. Each `serial` has other skins; `flag` spoils apple 1."""
+    """A phone's JPEG of six apples. Each `serial` has other skins; `flag` spoils apple 1.
+
+    `turned` is in half turns.
+    """
     scene = _scene(turned, mat, missing)
     rgb = scene.rgb.copy()
     rgb[:8, :64] = np.frombuffer(

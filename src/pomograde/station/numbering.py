@@ -36,7 +36,7 @@ def check_fits(photo: str, tray: Tray, groups: Iterable[Sequence[ViewId]]) -> No
     known, missing = len(shown_in) - new, sum(photo not in photos for photos in shown_in)
     if known and new and new + missing > max(1, _MOST_ASTRAY * known):
         raise OtherTray(
-            f"its apples do not lie as in {tray.key}: {new} of them where that had none. "
+            f"its apples do not lie as in {tray.key}: {new} lie where it had none. "
             "Put each back in its place and hold the phone as before, or start a new tray"
         )
 

@@ -7,7 +7,7 @@ from pomograde.core.photo import Photo
 from pomograde.core.view import View
 from pomograde.reports.pictures import tray_picture
 from pomograde.station.errors import NotFound
-from pomograde.station.likeness import are_alike, pattern_of
+from pomograde.station.likeness import are_alike, are_rolled, pattern_of
 from pomograde.station.packing import pack_photo, pack_views, unpack_views
 from pomograde.station.records import Tray, TrayPhoto, ViewId, read_trays
 from pomograde.store import TRAY_PICTURE, Blob, StoredLot
@@ -23,8 +23,8 @@ class Seen:
     """A photo that the grader has looked at, and that is in no tray."""
 
     record: TrayPhoto
-    blobs: dict[str, bytes | None]
-    """By their kinds."""
+    blobs: dict[str, bytes]
+    """By their kinds; empty where there is none."""
 
     @classmethod
     def of(cls, photo: Photo, views: Sequence[View], file_name: str, sha256: str) -> "Seen":
@@ -37,14 +37,14 @@ class Seen:
             _JPEG: pack_photo(photo),
             _VIEWS: pack_views(views),
             _PATTERN: pattern_of(views),
-            TRAY_PICTURE: tray_picture(photo, views),
+            TRAY_PICTURE: tray_picture(photo, views) or b"",
         }
         return cls(record, blobs)
 
     @classmethod
     def take_from(cls, lot: StoredLot, record: TrayPhoto) -> "Seen":
         """The inverse of `put_in`."""
-        seen = cls(record, {kind: lot.blob(kind, record.name) for kind in _KINDS})
+        seen = cls(record, {kind: lot.blob(kind, record.name) or b"" for kind in _KINDS})
         for kind in _KINDS:
             lot.remove_blob(kind, record.name)
         return seen
@@ -57,11 +57,14 @@ class Seen:
         return self.record.model_copy(update={"name": name})
 
     def tray_alike(self, lot: StoredLot) -> Tray | None:
-        """The tray with a photo of these very sides of these apples, if there is one."""
+        """The tray that shows these very sides, or the last tray if they are its apples rolled."""
         for name in lot.blob_sizes(_PATTERN):
-            if are_alike(_blob(lot, _PATTERN, name), self.blobs[_PATTERN] or b""):
+            if are_alike(_blob(lot, _PATTERN, name), self.blobs[_PATTERN]):
                 return find_photo(lot, name)[0]
-        return None
+        if not (trays := [tray for tray in read_trays(lot) if tray.photos]):
+            return None
+        before = list(views_of(lot, [trays[-1].photos[-1].name]).values())
+        return trays[-1] if are_rolled(before, unpack_views(self.blobs[_VIEWS], "new")) else None
 
 
 def find_photo(lot: StoredLot, name: str) -> tuple[Tray, TrayPhoto]:

@@ -32,7 +32,7 @@ class Trays:
     def add_photo(self, seen: Seen, number: int | None, replaces: str | None) -> tuple[Tray, str]:
         """Add a photo to a tray, in place of another photo, or else as a new tray.
 
-        Apples that the lot has already, lying as they did, go to their tray and count once.
+        Apples that are known again go to their own tray instead of a new one, and count once.
         """
         if replaces is not None:
             tray, _ = self._take_out(replaces, "retaken")

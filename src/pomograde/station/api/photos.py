@@ -50,8 +50,8 @@ def add_photo(
 ) -> Receipt:
     """Grade a photo of a new tray, or another of the same tray. The body is the file, up to 64 MB.
 
-    A file that is sent again is not counted again. A copy or a second shot of apples that have not
-    been turned goes to their tray. One without an apple is refused.
+    A file that is sent again is not counted again. A photo of apples that are known again by their
+    skin goes to their tray, not to a new one. One without an apple is refused.
     """
     stored, photo, duplicate = desk.receive(lot, content, name[:_MOST_NAME_LETTERS], tray, replaces)
     response.status_code = 200 if duplicate else 201

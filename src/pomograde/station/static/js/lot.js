@@ -85,7 +85,7 @@ class LotView {
     if (lot.id !== this.lot.id) return;
     if (duplicate) toast(`this photo is in tray ${tray.number} already, and counts once`);
     else if (target && !target.tray && !target.replaces && tray.photos.length > 1) {
-      toast(`these are the apples of tray ${tray.number}, not yet turned. They count once`);
+      toast(`these are the apples of tray ${tray.number} again, so they count once`);
     }
     const retake = advice.some((one) => one.retake && !(this.noMat && one.cause === "no-mat"));
     this.turn++;
