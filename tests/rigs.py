@@ -1,11 +1,14 @@
 """Photos of the mat and of colour cards, and exact outlines of balls, made without the product."""
 
+import os
+import shutil
 import subprocess
 import warnings
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import pytest
 
 from pomograde.core.photo import Photo
 from pomograde.core.view import Outline
@@ -19,6 +22,8 @@ SHEET_PX_PER_MM = 5
 
 def printed(pdf):
     """The page as Poppler renders it, in the greys of toner and paper."""
+    if not shutil.which("pdftoppm"):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Poppler is not on PATH")
     command = ["pdftoppm", "-gray", "-r", str(SHEET_PX_PER_MM * 25.4)]
     page = subprocess.run(command, input=pdf, capture_output=True, check=True).stdout
     grey = cv2.imdecode(np.frombuffer(page, np.uint8), cv2.IMREAD_COLOR)

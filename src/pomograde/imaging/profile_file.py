@@ -92,7 +92,7 @@ class ProfileFile(_Table):
                 f"{path.name} is not a profile: it needs `format`, and [scale] or [colour]. "
                 "Make one with `pomograde calibrate`"
             )
-        if content["format"] != FORMAT:
+        if content["format"] not in (FORMAT, str(FORMAT)):
             raise PomogradeError(
                 f"{path.name} has profile format {content['format']!r}, and this version of "
                 f"pomograde reads format {FORMAT}. Update pomograde, or calibrate again"
