@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from pomograde.cli.options import MethodName
+
 app = typer.Typer()
 
 
@@ -26,15 +28,15 @@ def calibrate(
         typer.Option(help="From the lens to the mat's plane, for photos without a focal length."),
     ] = None,
     method: Annotated[
-        str, typer.Option(metavar="network|shem", help="The method that will outline the fruit.")
-    ] = "network",
+        MethodName, typer.Option(help="The method that will outline the fruit.")
+    ] = MethodName.network,
     out: Annotated[Path, typer.Option(help="The profile to write.")] = Path("profile.toml"),
 ) -> None:
     """Write a profile for a fixed camera, from the mat or from measured fruit."""
     from pomograde.training import calibration
 
     profile = calibration.calibrate(
-        photos or (), measured=measured, distance_mm=distance_mm, method=method
+        photos or (), measured=measured, distance_mm=distance_mm, method=method.value
     )
     profile.save(out)
     for note in profile.notes:
