@@ -74,7 +74,7 @@ def _extents(defect: Floats, rgb: Bytes, threshold: float) -> Iterator[tuple[Int
         left, top = max(x - REACH_PX, 0), max(y - REACH_PX, 0)
         box = np.s_[top : y + height + REACH_PX, left : x + width + REACH_PX]
         patch = cv2.fillPoly(np.zeros_like(likely[box]), [contour], (1,), offset=(-left, -top))
-        sharp = follow_colour(defect[box], rgb[box]) * (patch & likely[box])
+        sharp = follow_colour(defect[box], rgb[box]) * patch * likely[box]
         rows, columns = np.nonzero(sharp > min(_EDGE_CHANCE, _EDGE_SHARE * sharp.max()))
         if len(rows) >= _LEAST_PX:
             yield rows + top, columns + left

@@ -89,7 +89,7 @@ def _with_photo(profile: Profile, photo: Photo, distance_mm: float | None) -> Pr
         note = (
             f"Scale from {len(markers.mat_mm)} markers in {photo.name}: the mat is "
             f"{ground.distance_mm:.0f} mm away, tilted by {tilt_deg:.0f}°. "
-            f"Sizes are good to about {_checked_error(pose, markers.photo_xy, photo.name):.1%}."
+            f"The scale is good to about {_checked_error(pose, markers.photo_xy, photo.name):.1%}."
         )
         profile = Profile(ground, profile.correction, photo.focal_px, (*profile.notes, note))
     if corrections and profile.correction is None:
