@@ -16,6 +16,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 HOST = "127.0.0.1"
+_NAMES = f"subjectAltName=IP:{HOST}"
 
 
 def until(condition, what="it"):
@@ -35,13 +36,19 @@ class Mosquitto:
     def __init__(self, program, folder):
         self.program, self.folder, self.port, self.process = program, folder, free_port(), None
 
-    def start(self, password=None):
+    def start(self, password=None, tls=False):
         lines = [
             f"listener {self.port} {HOST}",
             f"user {getpass.getuser()}",
             "set_tcp_nodelay true",
         ]
         lines += ["persistence true", f"persistence_location {self.folder}/"]
+        if tls:
+            key, self.certificate = self.folder / "key.pem", self.folder / "certificate.pem"
+            request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=broker -addext {_NAMES}".split()
+            files = ["-keyout", key, "-out", self.certificate]
+            subprocess.run(["openssl", *request, *files], check=True, capture_output=True)
+            lines += [f"certfile {self.certificate}", f"keyfile {key}"]
         if password:
             users = self.folder / "users"
             subprocess.run(["mosquitto_passwd", "-b", "-c", users, "sorter", password], check=True)

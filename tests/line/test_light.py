@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
+from line.made import open_ledger
 
 from pomograde.line.frames import Frame
 from pomograde.line.light import LightWatch
 from pomograde.simulate.conveyor import Conveyor
 
 
-def problems(conveyor, gain_at):
-    watch, found = LightWatch(), []
+def problems(conveyor, gain_at, start=None, keep=lambda _: None):
+    watch, found = LightWatch(start, keep), []
     for number in range(100):
         travel = 900 + 31 * number
         rgb = conveyor.frame(travel)[::4, ::4] * np.array(gain_at(number))
@@ -31,3 +32,11 @@ def test_drift_raises_the_alarm_until_the_light_is_back(turns, gain, words):
     assert not any(found[:40])
     assert words in found[79]
     assert found[-1] is None
+
+
+def test_a_restart_is_compared_with_the_lot_s_start(turns, tmp_path):
+    conveyor = Conveyor.in_rows(turns * 8)
+    for gain, alarmed in ((1, False), (0.7, True)):
+        with open_ledger(tmp_path) as ledger:
+            found = problems(conveyor, lambda _, gain=gain: gain, ledger.light, ledger.note_light)
+        assert bool(found[-1]) == alarmed

@@ -43,6 +43,21 @@ def test_a_wrong_password_raises_an_alarm_without_it(mosquitto, tmp_path):
     assert "hunter2" not in repr(told)
 
 
+def test_tls_needs_a_trusted_certificate_and_says_so(mosquitto, tmp_path, monkeypatch):
+    mosquitto.start(password="right", tls=True)
+    address = f"sorter:right@{HOST}:{mosquitto.port}"
+    with open_ledger(tmp_path / "out") as ledger:
+        add_results(ledger, 3)
+        for scheme, advice in (("mqtt", "write mqtts://"), ("mqtts", "set SSL_CERT_FILE")):
+            with publisher(ledger, f"{scheme}://{address}", told := []) as sender:
+                assert advice in until(told.copy)[0].message
+                assert sender.outbox.waiting == 3
+        monkeypatch.setenv("SSL_CERT_FILE", str(mosquitto.certificate))
+        with publisher(ledger, f"mqtts://{address}", told := []) as sender:
+            until(lambda: not sender.outbox.waiting)
+    assert told == []
+
+
 def test_a_broker_that_restarts_gets_every_result_once(mosquitto, tmp_path):
     mosquitto.start()
     with (

@@ -1,12 +1,11 @@
 """Whole lines, with the real networks and workers."""
 
-import os
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import cv2
 import numpy as np
+import psutil
 import pytest
 from line.made import json_lines, table, which_apple
 from line.servers import free_port, until
@@ -14,7 +13,8 @@ from line.servers import free_port, until
 from pomograde.core.errors import PomogradeError
 from pomograde.core.photo import Photo
 from pomograde.grader import Grader, Settings
-from pomograde.line import Line, LineOptions, LiveFrames, Recording, runner
+from pomograde.imaging.profile import Profile
+from pomograde.line import Line, LineOptions, LiveFrames, Recording, shift, workers
 from pomograde.line.demo import run_demo
 from pomograde.line.frames import Frame
 from pomograde.line.ledger import Ledger
@@ -35,8 +35,9 @@ def run(frames, out, settings=SCALED, **options):
     return results
 
 
-def worker_of(line):
-    return line._workers._processes._processes[0]._process
+def the_worker():
+    [worker] = [one for one in psutil.Process().children() if "serve()" in one.cmdline()[-1]]
+    return worker
 
 
 def test_touching_fruit_going_up_on_a_belt_that_stops_and_runs_back(turns, tmp_path):
@@ -65,26 +66,31 @@ def test_doubled_and_sliding_fruit_go_to_the_safe_outlet(turns, tmp_path):
     assert [result.fault for result in results] == ["doubled", "doubled", "half-seen", None]
     assert [result.outlet for result in results[:3]] == [0, 0, 0]
     assert "Safe outlet: doubled" in table(tmp_path / "fruit.csv")[0]["reasons"]
+    assert "without turning" in results[2].reasons[-1]
     assert (tmp_path / "rejects/fruit-000002.jpg").exists()
 
 
 def test_outlets_change_and_a_worker_dies_while_running(turns, tmp_path):
     rules = 'safe_outlet = 9\n[[outlet]]\nclass = ["extra", "I", "II", "reject", "review"]\n'
     (outlets := tmp_path / "outlets.toml").write_text(rules + "number = 1")
-    conveyor, results = Conveyor.in_rows(turns[:1]), []
+    conveyor, results, alarms = Conveyor.in_rows(turns[:1]), [], []
 
     def frames():
         yield from conveyor.frames(60)
         until(lambda: results)
-        outlets.write_text(rules + "number = 22")
-        while line._outlets.outlets.rules[0].number == 1:
-            yield conveyor.frame(0)
-        worker_of(line).kill()
+        for told, number in enumerate(("", "-22", "22")):
+            outlets.write_text(f"{rules}number = {number}")
+            while len(alarms) == told:
+                yield conveyor.frame(0)
+        the_worker().kill()
         yield from conveyor.frames(60)
         yield from conveyor.frames(60)
 
-    line = line_of(Recording(frames()), tmp_path / "out", results, outlets=outlets)
-    outcome = line.run()
+    options = LineOptions(workers=1, outlets=outlets)
+    told = {"on_result": results.append, "on_alarm": alarms.append}
+    outcome = Line(Recording(frames()), tmp_path / "out", SCALED, options, **told).run()
+    assert "not valid TOML" in alarms[0].message
+    assert "greater than or equal to 0" in alarms[1].message
     assert [(r.outlet, r.fault) for r in results] == [(1, None), (9, "faulted"), (22, None)]
     assert outcome.status.faults["faulted"] == 1
     assert "1 fruit could not be graded" in outcome.problems[0]
@@ -104,7 +110,7 @@ class EveryOtherFrame:
 
 def test_a_hung_worker_holds_up_no_result(turns, tmp_path):
     def frames():
-        os.kill(worker_of(line).pid, signal.SIGSTOP)
+        the_worker().suspend()
         yield from Conveyor.in_rows(turns).frames(60)
 
     line = line_of(EveryOtherFrame(frames()), tmp_path, results := [], deadline_ms=50)
@@ -115,9 +121,28 @@ def test_a_hung_worker_holds_up_no_result(turns, tmp_path):
     assert "overload" in status.alarms
 
 
+def test_a_hung_worker_is_replaced(turns, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "PATIENCE_S", 3)
+    conveyor = Conveyor.in_rows(turns[:1])
+
+    def frames():
+        the_worker().suspend()
+        yield from conveyor.frames(60)
+        yield from conveyor.frames(60)
+
+    assert [(r.fault, r.views) for r in run(frames(), tmp_path)] == [("faulted", 0), (None, 6)]
+
+
+def test_a_profile_of_colours_alone_cannot_sort_by_size(tmp_path):
+    rules = 'safe_outlet = 9\n[[outlet]]\nnumber = 1\nclass = "I"\nmin_diameter_mm = 70'
+    (outlets := tmp_path / "outlets.toml").write_text(rules)
+    with pytest.raises(PomogradeError, match="sorting by size needs"):
+        line_of(Recording([]), tmp_path, [], Settings(profile=Profile()), outlets=outlets)
+
+
 def test_a_silent_camera_raises_an_alarm_and_stop_ends_the_run(turns, tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "CAMERA_SILENCE_S", 0.15)
-    monkeypatch.setattr(runner, "LINGER_S", 0.1)
+    monkeypatch.setattr(shift, "CAMERA_SILENCE_S", 0.15)
+    monkeypatch.setattr(shift, "LINGER_S", 0.1)
     camera, alarms = LiveFrames(), []
     options = LineOptions(workers=1, modbus=str(free_port()))
     line = Line(
@@ -177,14 +202,17 @@ def test_real_apples_are_counted_and_graded_as_from_stills(data, tmp_path):
     conveyor = Conveyor.in_rows(turns, lanes=2)
     results = run(conveyor.frames(50), tmp_path, Settings(), lanes=2)
     assert [(result.views, result.fault) for result in results] == [(6, None)] * len(turns)
-    grader, grades = Grader(), []
-    for lane in (1, 2):
-        riders = [rider for rider in conveyor.riders if (rider.y_px > 200) == (lane == 2)]
-        for rider, result in zip(riders, [r for r in results if r.place.lane == lane], strict=True):
-            [still] = grader.grade([Photo.from_array(conveyor.still(x)) for x in rider.turn[::3]])
-            assert result.red_fraction == pytest.approx(still.apple.red_fraction, abs=0.15)
-            grades.append({result.grade, still.verdict.grade})
-    # The views differ a little, so a fruit near a limit may fall on either side of it.
-    assert {"extra", "reject"} not in grades
-    assert {"reject"} in grades
-    assert sum(len(pair - {"review"}) <= 1 for pair in grades) >= 0.7 * len(turns)
+    grader, views, grades = Grader(), table(tmp_path / "views.csv"), []
+    for result in results:
+        # Its true rider, alone, as that was turned in the frames of its views.
+        start = complex(result.place.position_px - 50 * result.place.frame, result.place.across_px)
+        rider = min(conveyor.riders, key=lambda one: abs(complex(one.start_px, one.y_px) - start))
+        alone = replace(conveyor, riders=[rider])
+        frames = [int(v["image"].split("#")[1]) for v in views if v["fruit"] == result.fruit]
+        [still] = grader.grade([Photo.from_array(alone.frame(50 * frame)) for frame in frames])
+        assert result.red_fraction == pytest.approx(still.apple.red_fraction, abs=0.05)
+        grades.append((result.grade, still.verdict.grade))
+    # The crops differ by a fraction of a pixel, which can tip a fruit that is at a limit.
+    assert {"extra", "reject"} not in map(set, grades)
+    assert ("reject", "reject") in grades
+    assert sum(line == still for line, still in grades) >= 0.75 * len(turns), grades

@@ -144,6 +144,11 @@ def test_a_belt_that_stops_and_runs_back_doubles_nothing(pitch, stop, back, seed
     assert all(run.fully_seen())
 
 
+def test_missing_the_first_of_identical_fruit_does_not_turn_the_belt_round():
+    fruit = balls(12, lanes=2, pitch=150, seed=79, same=True)
+    assert Run(fruit, miss=0.1, seed=79).play(steady(fruit, 25)).results() == list(range(12))
+
+
 def test_a_belt_that_starts_backwards():
     fruit = balls(12, first=700)
     run = Run(fruit).play([*range(0, -260, -20), *steady(fruit, 40, -260)])

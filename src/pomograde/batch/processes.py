@@ -30,6 +30,8 @@ _START = (
     "from pomograde.batch.processes import serve; serve()"
 )
 WORKER_BYTES = 400_000_000
+_STARTING_S = 60
+"""Added to the patience for a worker's first task, which loads its libraries."""
 _CONTROL_GROUP = Path("/sys/fs/cgroup")
 _PIPE_CLOSED = (EOFError, OSError, pickle.UnpicklingError)
 _PROTOCOL = 5  # It writes an array's pixels without copying them first.
@@ -92,16 +94,24 @@ class _Process:
             stdout=subprocess.PIPE,
             env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
+        self._asked_at = math.inf
+        self._slack_s = _STARTING_S
 
     def ask(self, call: object) -> Any:
         calls, answers = self._process.stdin, self._process.stdout
         assert calls and answers
+        self._asked_at = time.monotonic()
         try:
             pickle.dump(call, calls, _PROTOCOL)
             calls.flush()
             return pickle.load(answers)
         except _PIPE_CLOSED as error:
             raise WorkerCrashed from error
+        finally:
+            self._asked_at, self._slack_s = math.inf, 0
+
+    def is_busy_for(self, seconds: float) -> bool:
+        return time.monotonic() - self._asked_at > seconds + self._slack_s
 
     def kill(self) -> None:
         self._process.kill()
@@ -114,10 +124,11 @@ class _Process:
 class Processes:
     """A fixed number of workers with one native thread each. One that dies is replaced.
 
+    So is one that spends more than `patience_s` on a task.
     Leaving the ``with`` block kills them, whatever they are doing.
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, patience_s: float | None = None) -> None:
         self.size = size
         self._processes = [_Process() for _ in range(size)]
         self._idle: SimpleQueue[int] = SimpleQueue()
@@ -125,6 +136,8 @@ class Processes:
             self._idle.put(index)
         self._threads = ThreadPoolExecutor(size)
         self._closing = False
+        if patience_s:
+            threading.Thread(target=self._end_hung, args=(patience_s,), daemon=True).start()
 
     def __enter__(self) -> Self:
         return self
@@ -156,6 +169,13 @@ class Processes:
                 return function(*arguments)
 
         return result
+
+    def _end_hung(self, patience_s: float) -> None:
+        while not self._closing:
+            for process in self._processes:
+                if process.is_busy_for(patience_s):
+                    process.kill()
+            time.sleep(min(patience_s / 4, 0.5))
 
     def _run(self, call: object) -> Any:
         index = self._idle.get()

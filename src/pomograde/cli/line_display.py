@@ -55,8 +55,9 @@ def print_outcome(outcome: Outcome, out: Path) -> None:
     """The lines that end a run."""
     status = outcome.status
     typer.echo(f"{status.fruit:,} fruit in {_frames(status)}; {_latency(status)}")
-    typer.echo(f"Outlets: {_listed(status.outlets)}")
-    typer.echo(_safe(status))
+    for outlet, count in status.outlets.items():
+        typer.echo(f"Outlet {outlet}{' (safe)' * (outlet == status.safe_outlet)}: {count:,} fruit")
+    typer.echo(_faults(status))
     print_summary(
         Summary(out=out, lot_id=outcome.lot_id, lot=outcome.lot, error_count=0, first_errors=())
     )
@@ -69,7 +70,7 @@ def _lines(status: Status) -> list[str]:
     return [
         f"{status.fruit:,} fruit, {status.fruit_per_s:.1f} a second; {_latency(status)}",
         f"Pack-out: {', '.join(shares)}",
-        _safe(status),
+        _faults(status),
         f"{_frames(status)}; alarms: {', '.join(status.alarms) or 'none'}",
     ]
 
@@ -84,10 +85,6 @@ def _frames(status: Status) -> str:
     return f"{status.frames:,} frames, {status.dropped_frames:,} dropped"
 
 
-def _safe(status: Status) -> str:
+def _faults(status: Status) -> str:
     faults = ", ".join(f"{count:,} {fault}" for fault, count in status.faults.items())
-    return f"To the safe outlet ({status.safe_outlet}) by fault: {faults}"
-
-
-def _listed(outlets: dict[int, int]) -> str:
-    return ", ".join(f"{count:,} to {outlet}" for outlet, count in outlets.items()) or "none used"
+    return f"Faults, sent to the safe outlet: {faults}"

@@ -7,30 +7,12 @@ one that writes. So the thread that watches the belt waits for neither.
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 from pomograde.line.ledger import Ledger
-from pomograde.line.outbox import Outbox
 from pomograde.line.outlets import OutletFile
 from pomograde.line.sorter import Pending, Sorted, Sorter
-from pomograde.line.status import Status
 from pomograde.line.watcher import Passage
-
-
-class Receiver(Protocol):
-    """A PLC or a broker."""
-
-    name: str
-    outbox: Outbox
-
-    def wake(self) -> None:
-        """Hear that the outbox has a new result."""
-
-    def tick(self, status: Status) -> None:
-        """Hear, ten times a second, that the line is alive."""
-
-    def close(self) -> None:
-        """Stop."""
 
 
 class Courier:

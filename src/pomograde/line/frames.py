@@ -56,7 +56,7 @@ class Recording:
 
     def __iter__(self) -> Iterator[Frame]:
         for number, rgb in enumerate(self._frames):
-            yield Frame(_copied(rgb), number, number / self._fps)
+            yield Frame(checked(rgb).copy(), number, number / self._fps)
 
 
 class LiveFrames:
@@ -76,7 +76,7 @@ class LiveFrames:
 
     def put(self, rgb: Bytes) -> None:
         """Hand over a frame at once. It is copied, so the camera may reuse its buffer."""
-        now, rgb = time.monotonic(), _copied(rgb)
+        now, rgb = time.monotonic(), checked(rgb).copy()
         with self._changed:
             self._first = self._first or now
             self._waiting.append(Frame(rgb, self._count, now - self._first, now, self._breaks))
@@ -105,7 +105,8 @@ class LiveFrames:
             raise self._error
 
 
-def _copied(rgb: Bytes) -> Bytes:
+def checked(rgb: Bytes) -> Bytes:
+    """The array, if it can be a frame."""
     shape, kind = np.shape(rgb), getattr(rgb, "dtype", type(rgb).__name__)
     if len(shape) != 3 or shape[2] != 3 or kind != np.uint8 or min(shape[:2]) < 32:
         raise PomogradeError(
@@ -114,4 +115,4 @@ def _copied(rgb: Bytes) -> Bytes:
         )
     if shape[0] * shape[1] > MAX_PIXELS:
         raise PomogradeError(f"a frame may have {MAX_PIXELS / 1e6:g} megapixels; this is {shape}")
-    return np.array(rgb, order="C")
+    return rgb

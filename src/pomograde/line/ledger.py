@@ -85,8 +85,20 @@ class Ledger:
 
     def note_published(self, published: int) -> None:
         """Keep `published` for the next run."""
+        self._note(published=published)
+
+    @property
+    def light(self) -> list[float] | None:
+        """The belt's colour at the lot's start, if an earlier run saw it."""
+        return self.lot.info().details.get("light")
+
+    def note_light(self, rgb: list[float]) -> None:
+        """Keep `light` for the next run."""
+        self._note(light=rgb)
+
+    def _note(self, **details: object) -> None:
         info = self.lot.info()
-        self.lot.update(replace(info, details=info.details | {"published": published}))
+        self.lot.update(replace(info, details=info.details | details))
 
     def _newest(self) -> int:
         return self.count

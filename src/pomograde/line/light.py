@@ -4,7 +4,7 @@ The belt is the reference, not the fruit: a darker variety is no change in the l
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -28,11 +28,14 @@ _RECOVERED = 0.7
 
 
 class LightWatch:
-    """Compares the belt's colour with its colour in the first seconds."""
+    """Compares the belt's colour with its colour in the lot's first seconds.
 
-    def __init__(self) -> None:
+    That is `start`, or else it is measured and given to `keep`.
+    """
+
+    def __init__(self, start: list[float] | None, keep: Callable[[list[float]], None]) -> None:
         self._recent: deque[Floats] = deque(maxlen=_SAMPLES)
-        self._start: Floats | None = None
+        self._start, self._keep = start, keep
         self._due_s = _SETTLE_S
         self._problem: str | None = None
 
@@ -45,7 +48,9 @@ class LightWatch:
         if len(self._recent) < _SAMPLES:
             return None
         level = np.median(self._recent, axis=0)
-        self._start = level if self._start is None else self._start
+        if self._start is None:
+            self._start = level.tolist()
+            self._keep(self._start)
         ratios = level / self._start
         brightness, colour = ratios.mean() - 1, np.ptp(ratios) / ratios.mean()
         strictness = _RECOVERED if self._problem else 1

@@ -2,6 +2,8 @@
 
 import secrets
 import socket
+import ssl
+import sys
 import time
 from collections import deque
 from dataclasses import asdict
@@ -37,13 +39,14 @@ class Publisher:
         self._woken, self._closing = Event(), False
         self._taken: set[int] = set()
         self._status_due = 0.0
+        self._on_hang_up = "hangs up before it answers. If it uses TLS, write mqtts://"
         # The session outlives a connection, so that an exchange which is cut off is finished, not
         # repeated. It is this run's alone, as another's open exchanges would hide our messages.
         name = f"pomograde{secrets.token_hex(6)}"
         self._client = client = Client(CallbackAPIVersion.VERSION2, name, clean_session=False)
         client.on_connect, client.on_publish = self._on_connect, self._on_publish
-        client.on_connect_fail = lambda *_: self._lost("cannot be reached")
-        client.on_disconnect = lambda *_: self._lost("was lost")
+        client.on_connect_fail = lambda *_: self._lost(_why_not(sys.exception()))
+        client.on_disconnect = lambda *_: self._lost(self._on_hang_up)
         client.on_socket_open = _send_at_once
         if broker.user:
             client.username_pw_set(broker.user, broker.password)
@@ -101,6 +104,7 @@ class Publisher:
         if reason.is_failure:
             self._lost(f"refuses us: {reason}")
         else:
+            self._on_hang_up = "was lost"
             self._alarms.set(Cause.BROKER, None)
             self.wake()
 
@@ -111,7 +115,17 @@ class Publisher:
     def _lost(self, how: str) -> None:
         if not self._closing:
             where = f"{self._broker.host}:{self._broker.port}"
-            self._alarms.set(Cause.BROKER, f"the broker at {where} {how}; its results wait")
+            self._alarms.set(Cause.BROKER, f"the broker at {where} {how}. Its results wait")
+
+
+def _why_not(error: BaseException | None) -> str:
+    """The client tells of a failure to connect while it handles the error, but passes none on."""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return (
+            f"has a certificate that is not trusted: {error.verify_message.rstrip('.')}. For an "
+            "authority of your own, set SSL_CERT_FILE to its certificate"
+        )
+    return f"cannot be reached: {getattr(error, 'strerror', None) or error}"
 
 
 def _send_at_once(_client: Client, _data: Any, connection: Any) -> None:

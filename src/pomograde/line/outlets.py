@@ -144,20 +144,21 @@ class OutletFile:
         self.problem: str | None = None
         """Why the file as it now is cannot be used. The last good outlets stay in force."""
 
-    def refresh(self, now: float) -> None:
-        """Look at the file if that is due."""
+    def refresh(self, now: float) -> bool:
+        """Look at the file if that is due. True if it had changed, and was read."""
         if self._path is None or now < self._due:
-            return
+            return False
         self._due = now + _SETTLE_S
         before, self._seen = self._seen, self._stamp()
         # Half a file can be valid too, so a change must have stood still first.
         if self._seen != before or self._seen == self._loaded:
-            return
+            return False
         self._loaded = self._seen
         try:
             self.outlets, self.problem = self._load(self._path), None
         except PomogradeError as error:
             self.problem = f"{error}. The outlets stay as they were"
+        return True
 
     def _load(self, path: Path) -> Outlets:
         return Outlets.load(path, self._standard, scaled=self._scaled)

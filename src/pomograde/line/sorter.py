@@ -23,12 +23,28 @@ _HALF = 0.5
 _HARDLY_TURNED = np.cos(np.radians(45))
 
 
+class _Trouble(NamedTuple):
+    fault: Fault
+    why: str
+
+
+_OVERLAPPED = _Trouble(Fault.DOUBLED, "it lay partly on or under another fruit")
+_INTERRUPTED = _Trouble(Fault.HALF_SEEN, "the frames broke off while it passed")
+_GAP = _Trouble(Fault.HALF_SEEN, "it was seen on only part of its way")
+_SLID = _Trouble(Fault.HALF_SEEN, "it slid through without turning")
+_TOO_LITTLE = _Trouble(Fault.HALF_SEEN, "less of it was seen than min_surface_percent")
+_BUSY = _Trouble(Fault.LATE, "the workers were too busy for its views")
+_OVERDUE = _Trouble(Fault.LATE, "no verdict by the deadline")
+_NO_APPLE = _Trouble(Fault.FAULTED, "a close look found no apple")
+_FAILED = _Trouble(Fault.FAULTED, "grading failed")
+
+
 class Pending(NamedTuple):
     """A fruit whose verdict is on its way."""
 
     judged: Future[Judged] | None
     """None where there is no view to judge it by."""
-    fault: Fault | None
+    trouble: _Trouble | None
 
 
 class Sorted(NamedTuple):
@@ -52,18 +68,18 @@ class Sorter:
         found = [(look.at, self._await(look.views, passage)[look.number]) for look in passage.looks]
         views = [view for _, view in found if view]
         places = [at for at, view in found if view]
-        fault = None
+        trouble = None
         # Two fruit that the locator takes for one have a notched outline.
         if track.doubled or sum(Flag.HIDDEN in view.flags for view in views) > len(views) / 2:
-            fault = Fault.DOUBLED
+            trouble = _OVERLAPPED
         elif track.interrupted:
-            fault = Fault.HALF_SEEN
+            trouble = _INTERRUPTED
         elif not covers_path(places, track, passage.belt, self._views):
-            fault = Fault.LATE if track.put_off else Fault.HALF_SEEN
+            trouble = _BUSY if track.put_off else _GAP
         if not views:
-            return Pending(None, Fault.FAULTED if found else fault)
-        judging = self._workers.judge(_name(sequence), views, rejected=fault is Fault.DOUBLED)
-        return Pending(judging, fault)
+            return Pending(None, _NO_APPLE if found else trouble)
+        judging = self._workers.judge(_name(sequence), views, rejected=trouble is _OVERLAPPED)
+        return Pending(judging, trouble)
 
     def sort(
         self, passage: Passage, sequence: int, fusing: Future[Pending], outlets: Outlets
@@ -71,26 +87,26 @@ class Sorter:
         """Wait for the verdict, and choose the outlet. Whatever happens, there is a result."""
         name, error = _name(sequence), None
         try:
-            judging, fault = fusing.result()
+            judging, trouble = fusing.result()
             if judging:
                 judged = self._await(judging, passage)
             else:
                 why = "may not be an apple" if passage.looks else "no view of it was graded"
                 judged = _ungraded(name, why)
         except TimeoutError:
-            judged, fault = _ungraded(name, "not graded in time"), Fault.LATE
+            judged, trouble = _ungraded(name, "not graded in time"), _OVERDUE
         except Exception as cause:
             error = cause_of(cause)
-            judged, fault = _ungraded(name, error), Fault.FAULTED
+            judged, trouble = _ungraded(name, error), _FAILED
         waited_s = time.monotonic() - passage.arrived
         apple, verdict = judged.graded.apple, judged.graded.verdict
-        if not fault and _is_half_seen(apple, outlets):
-            fault = Fault.HALF_SEEN
-        if not fault and self._deadline_s and waited_s > self._deadline_s:
-            fault = Fault.LATE
-        outlet = None if fault else outlets.outlet(judged.graded)
+        overdue = self._deadline_s is not None and waited_s > self._deadline_s
+        trouble = trouble or _half_seen(apple, outlets) or (_OVERDUE if overdue else None)
+        fault = trouble.fault if trouble else None
+        outlet = None if trouble else outlets.outlet(judged.graded)
         if outlet is None:
-            reasons = (*verdict.reasons, f"Safe outlet: {fault or 'no other outlet takes it'}")
+            why = f"{fault}, as {trouble.why}" if trouble else "no other outlet takes it"
+            reasons = (*verdict.reasons, f"Safe outlet: {why}")
             unsure = verdict.provisional or fault in (Fault.DOUBLED, Fault.HALF_SEEN)
             verdict = replace(verdict, reasons=reasons, provisional=unsure)
         result = Result(
@@ -129,15 +145,15 @@ def _ungraded(name: str, why: str) -> Judged:
     )
 
 
-def _is_half_seen(apple: Apple, outlets: Outlets) -> bool:
+def _half_seen(apple: Apple, outlets: Outlets) -> _Trouble | None:
     """Whether the fruit is known to have slid through without turning, or showed too little.
 
     `surface_seen` alone will not do: it is also low for a smooth fruit that did turn, but whose
     views could not be registered.
     """
     if 100 * apple.surface_seen < outlets.min_surface_percent:
-        return True
+        return _TOO_LITTLE
     sights = np.array([view.rotation[6:] for view in apple.views if view.rotation])
     if apple.surface_seen >= _HALF or len(sights) < max(0.75 * len(apple.views), 2):
-        return False
-    return bool((sights @ sights.T).min() > _HARDLY_TURNED)
+        return None
+    return _SLID if (sights @ sights.T).min() > _HARDLY_TURNED else None

@@ -13,7 +13,7 @@ import cv2
 from pomograde.core.arrays import Bytes
 from pomograde.core.errors import PomogradeError
 from pomograde.line.addresses import without_secrets
-from pomograde.line.frames import Frame, LiveFrames, Recording, Source
+from pomograde.line.frames import Frame, LiveFrames, Source, checked
 
 _SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
 _TIMEOUTS = (cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 8000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 3000)
@@ -55,35 +55,32 @@ class VideoFile:
         self._capture = cv2.VideoCapture(location, cv2.CAP_FFMPEG)
         fps = self._capture.get(cv2.CAP_PROP_FPS)
         self.fps = fps if 0 < fps < 10_000 else _UNKNOWN_FPS
-        self.stated_frames = max(int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
-        self.read_frames = 0
+        self.shortfall: str | None = None
+        """After the last frame: a message if the file holds clearly fewer than it states."""
         self._first = _read(self._capture)
         if self._first is None:
             raise PomogradeError(f"cannot read {path}: it is no video, or it is damaged")
+        checked(self._first)
 
     def __iter__(self) -> Iterator[Frame | None]:
-        return iter(Recording(self.pictures(), self.fps))
+        return (Frame(rgb, number, number / self.fps) for number, rgb in enumerate(self.pictures()))
 
     def pictures(self) -> Iterator[Bytes]:
         """The frames as RGB, past any that cannot be decoded."""
-        rgb, failures = self._first, 0
+        rgb, read, failures = self._first, 0, 0
+        stated = int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT))
         try:
             while failures < _BAD_FRAMES_IN_A_ROW:
                 failures = failures + 1 if rgb is None else 0
                 if rgb is not None:
-                    self.read_frames += 1
+                    read += 1
                     yield rgb
                 rgb = _read(self._capture)
         finally:
             self._capture.release()
-
-    @property
-    def shortfall(self) -> str | None:
-        """After reading: a message if the file holds clearly fewer frames than it states."""
         # Some containers state only a duration, from which the count is estimated.
-        if self.read_frames >= 0.98 * self.stated_frames - 2:
-            return None
-        return f"only {self.read_frames:,} of its {self.stated_frames:,} frames could be read"
+        if read < 0.98 * stated - 2:
+            self.shortfall = f"only {read:,} of its {stated:,} frames could be read"
 
 
 class _Threaded:

@@ -37,17 +37,17 @@ class Spotter:
         self._fruit_px: float | None = None
         self._empty_frames = 0
 
-    def __call__(self, rgb: Bytes) -> list[Spot]:
+    def __call__(self, photo: Photo) -> list[Spot]:
         """The fruit that are at least half in the picture."""
         search = self._empty_frames % _SEARCH_EVERY == _SEARCH_EVERY - 1
-        outlines = self._locator(Photo.from_array(rgb), None if search else self._fruit_px)
+        outlines = self._locator(photo, None if search else self._fruit_px)
         self._empty_frames = 0 if outlines else self._empty_frames + 1
         if not outlines:
             return []
         points = np.array([outline.points_xy for outline in outlines])
         centres = points.mean(axis=1)
         radii = np.linalg.norm(points - centres[:, None], axis=2).mean(axis=1)
-        low, high, size = points.min(axis=1), points.max(axis=1), np.array(rgb.shape[1::-1])
+        low, high, size = points.min(axis=1), points.max(axis=1), np.array(photo.size_wh)
         margin = 0.1 * radii[:, None]
         whole = ((low > margin) & (high < size - margin)).all(axis=1)
         if whole.any():
@@ -55,12 +55,11 @@ class Spotter:
             self._fruit_px = 0.8 * (self._fruit_px or now_px) + 0.2 * now_px
         shown_px = (np.minimum(high, size) - np.maximum(low, 0)).min(axis=1)
         kept = whole | (shown_px >= (self._fruit_px or 2 * radii.max()) / 2)
+        places = [complex(*xy) for xy in centres.tolist()]
         return [
-            Spot(
-                outline, complex(*xy), radius, cv2.mean(_around(rgb, complex(*xy), radius / 2))[:3]
-            )
-            for outline, xy, radius, keep in zip(
-                outlines, centres.tolist(), radii.tolist(), kept, strict=True
+            Spot(outline, at, radius, cv2.mean(_around(photo.rgb, at, radius / 2))[:3])
+            for outline, at, radius, keep in zip(
+                outlines, places, radii.tolist(), kept, strict=True
             )
             if keep
         ]
@@ -70,7 +69,7 @@ def sharpness(rgb: Bytes, spot: Spot) -> float:
     """The fine detail in and around a fruit. Only figures for the same fruit can be compared."""
     part = _around(rgb, spot.at, 1.1 * spot.radius_px)
     small = cv2.resize(part, (_SHARPNESS_PX, _SHARPNESS_PX), interpolation=cv2.INTER_NEAREST)
-    return float(cv2.norm(cv2.Laplacian(small, cv2.CV_16S)))
+    return float(cv2.norm(cv2.Laplacian(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), cv2.CV_16S)))
 
 
 def _around(rgb: Bytes, at: complex, reach_px: float) -> Bytes:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from statistics import fmean
 
-from pomograde.line.matching import ALIKE, Pairs
+from pomograde.line.pairs import ALIKE, Pairs
 from pomograde.line.spots import Spot
 from pomograde.line.tracks import CLEARANCE, SURE_SIGHTINGS, Belt, Track
 
@@ -87,7 +87,7 @@ class Tracker:
         pairs = Pairs(self.tracks, spots, belt, 0 if self._fresh else frames)
         if not self._fresh:
             # From one frame to the next a belt can start or stop, but no more.
-            reach_px = belt.fastest_px * frames if belt.sure else 2 * spots[0].radius_px
+            reach_px = belt.fastest_px * frames if belt.heading else 2 * spots[0].radius_px
             shift = pairs.belt_shift(belt.step * frames, reach_px)
             return shift, pairs.assign(shift, [not self._is_entering(s, shift) for s in spots])
         shift = pairs.belt_shift(0, max(belt.size_wh))

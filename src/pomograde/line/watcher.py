@@ -54,8 +54,8 @@ class Watcher:
         self._spotter = Spotter(grader.locator)
         self.tracker = Tracker((0, 0))
         self.dropped_frames = 0
-        self.put_off_views = 0
-        """How often a view had to wait for a later frame, as the workers were behind."""
+        self.behind = False
+        """Whether views of the last frame were put off, as the workers were busy."""
         self._looks: dict[Track, list[Look]] = {}
         self._busy: set[Future[list[View | None]]] = set()
         self._last: Frame | None = None
@@ -67,7 +67,8 @@ class Watcher:
         photo = Photo.from_array(frame.rgb, f"{self._source.name}#{frame.number}")
         passages = self._begin(photo) if photo.size_wh != self.tracker.belt.size_wh else []
         frames, broken = self._time(frame)
-        spots = self._spotter(frame.rgb)
+        self.behind = False
+        spots = self._spotter(photo)
         leaving = self.tracker.update(spots, frames, broken=broken)
         if spots:
             self._choose(photo, [t for t in self.tracker.tracks if not t.closed or t in leaving])
@@ -122,7 +123,7 @@ class Watcher:
         self._busy = {task for task in self._busy if not task.done()}
         if len(self._busy) >= 2 * self._workers.size:
             if self._source.live:
-                self.put_off_views += len(chosen)
+                self.behind = True
                 for track, _ in chosen:
                     track.put_off = True
                 return

@@ -3,24 +3,33 @@
 Threads would not do, as half of the work holds the interpreter's lock.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from pomograde.batch.processes import Processes
+from pomograde.batch.processes import Processes, usable_cores
 from pomograde.batch.work import worker_grader
-from pomograde.core.photo import Photo
+from pomograde.core.arrays import Bytes
+from pomograde.core.photo import Photo, Window
 from pomograde.core.verdict import REJECT, REVIEW, Graded
 from pomograde.core.view import Outline, View
 from pomograde.grader import Grader, Settings
+from pomograde.line.options import LineOptions
 from pomograde.reports.overlay import overlay
 from pomograde.reports.pictures import fruit_picture
 from pomograde.simulate import Camera, Placed, facing, make_fruit, render
 
+PATIENCE_S = 10.0
+"""A task takes some hundredths of a second, so a worker that needs this long has hung."""
+_MARGIN = 0.25
+"""Of a fruit's width, on each side: room for a rough outline to be put right."""
+
 _Recipe = tuple[Settings, str]
+_Piece = tuple[tuple[slice, slice], Bytes]
 
 
 class Pictures(NamedTuple):
@@ -39,7 +48,7 @@ class Judged(NamedTuple):
 
 
 class Workers:
-    """Copies of one `Grader`. A worker that dies fails its task, and is replaced."""
+    """Copies of one `Grader`. A worker that dies or hangs fails its task, and is replaced."""
 
     def __init__(self, processes: Processes, grader: Grader, *, pictures: bool) -> None:
         self._processes, self.size, self._pictures = processes, processes.size, pictures
@@ -52,11 +61,33 @@ class Workers:
 
     def look(self, photo: Photo, outlines: Sequence[Outline]) -> Future[list[View | None]]:
         """A view for each outline; None where a close look shows no apple."""
-        return self._processes.submit(_look, self._recipe, photo, outlines)
+        # Most of a frame is belt, and to send all of it would cost as much as to grade a view.
+        pieces = [(part, photo.rgb[part].copy()) for part in map(_surroundings, outlines)]
+        frame = (photo.name, photo.rgb.shape)
+        return self._processes.submit(_look, self._recipe, *frame, pieces, outlines)
 
     def judge(self, name: str, views: Sequence[View], *, rejected: bool) -> Future[Judged]:
         """Grade a fruit. It gets pictures if its class, or else `rejected`, says it is rejected."""
         return self._processes.submit(_judge, self._recipe, name, views, self._pictures, rejected)
+
+
+@contextmanager
+def started_workers(grader: Grader, options: LineOptions) -> Iterator[Workers]:
+    """Workers that are ready for the first fruit."""
+    with Processes(options.workers or usable_cores(), PATIENCE_S) as processes:
+        workers = Workers(processes, grader, pictures=options.rejects_mb > 0)
+        workers.warm_up()
+        yield workers
+
+
+def _surroundings(outline: Outline) -> tuple[slice, slice]:
+    window = Window.around(outline.points_xy, _MARGIN)
+    reach_px = window.side_px / 2
+    rows, columns = (
+        slice(max(round(centre - reach_px), 0), max(round(centre + reach_px), 0))
+        for centre in (window.centre_y, window.centre_x)
+    )
+    return rows, columns
 
 
 def _warm_up(recipe: _Recipe) -> None:
@@ -67,7 +98,16 @@ def _warm_up(recipe: _Recipe) -> None:
     _judge(recipe, "", [scene.views()[0] for scene in scenes], True, True)
 
 
-def _look(recipe: _Recipe, photo: Photo, outlines: Sequence[Outline]) -> list[View | None]:
+def _look(
+    recipe: _Recipe,
+    name: str,
+    shape: tuple[int, ...],
+    pieces: Sequence[_Piece],
+    outlines: Sequence[Outline],
+) -> list[View | None]:
+    photo = Photo.from_array(np.zeros(shape, np.uint8), name)
+    for part, rgb in pieces:
+        photo.rgb[part] = rgb
     centres = np.array([outline.points_xy.mean(axis=0) for outline in outlines])
     views: list[View | None] = [None] * len(outlines)
     for view in worker_grader(*recipe).views(photo, outlines, search=False):

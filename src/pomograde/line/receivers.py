@@ -1,0 +1,101 @@
+"""The PLC and the broker, as far as a line has them. Their libraries load only when needed."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from typing import NamedTuple, Protocol, Self
+
+from pomograde.line.addresses import Broker, listening_address
+from pomograde.line.alarms import Alarms
+from pomograde.line.courier import Courier
+from pomograde.line.ledger import Ledger
+from pomograde.line.outbox import Outbox
+from pomograde.line.status import Status
+
+
+class Addresses(NamedTuple):
+    """Where to serve the PLC, and where the broker is."""
+
+    modbus: tuple[str, int] | None
+    broker: Broker | None
+
+    @classmethod
+    def checked(cls, modbus: str | None, mqtt: str | None) -> Self:
+        """Refuse what cannot work, a missing library included, before anything is written."""
+        addresses = cls(
+            listening_address(modbus) if modbus else None, Broker.parse(mqtt) if mqtt else None
+        )
+        if addresses.modbus:
+            from pomograde.line.modbus import check_port
+
+            check_port(*addresses.modbus)
+        if addresses.broker:
+            import pomograde.line.mqtt  # noqa: F401
+        return addresses
+
+
+class _Receiver(Protocol):
+    name: str
+    outbox: Outbox
+
+    def wake(self) -> None: ...
+
+    def tick(self, status: Status) -> None: ...
+
+
+class Receivers:
+    """They run until `stack` ends."""
+
+    def __init__(
+        self,
+        addresses: Addresses,
+        grades: Sequence[str],
+        ledger: Ledger,
+        courier: Courier,
+        alarms: Alarms,
+        stack: ExitStack,
+    ) -> None:
+        self._all: list[_Receiver] = []
+        self._ledger, self._courier = ledger, courier
+        self._unpublished: Outbox | None = None
+        self._published: int | None = None
+        if addresses.modbus:
+            from pomograde.line.modbus import ModbusServer
+
+            server = ModbusServer(addresses.modbus, ledger.outbox(ledger.count), grades, alarms)
+            self._all.append(stack.enter_context(closing(server)))
+        if addresses.broker:
+            from pomograde.line.mqtt import Publisher
+
+            self._unpublished = ledger.outbox(ledger.published)
+            stack.callback(self._note_published)
+            publisher = Publisher(addresses.broker, self._unpublished, alarms)
+            self._all.append(stack.enter_context(closing(publisher)))
+
+    @property
+    def waiting(self) -> int:
+        """How many results they have yet to confirm, all together."""
+        return sum(receiver.outbox.waiting for receiver in self._all)
+
+    def wake(self) -> None:
+        """Tell them that there is a new result."""
+        for receiver in self._all:
+            receiver.wake()
+
+    def tick(self, status: Status) -> None:
+        """Tell them, ten times a second, that the line is alive."""
+        for receiver in self._all:
+            receiver.tick(status)
+        self._note_published()
+
+    def problems(self) -> list[str]:
+        """At the end: who has not taken everything."""
+        return [
+            f"{receiver.name} did not take the last {receiver.outbox.waiting:,} results"
+            for receiver in self._all
+            if receiver.outbox.waiting
+        ]
+
+    def _note_published(self) -> None:
+        if self._unpublished and self._unpublished.delivered != self._published:
+            self._published = self._unpublished.delivered
+            self._courier.write(self._ledger.note_published, self._published)
