@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rigs import Rig, card, card_xyz, colour, difference, under_light
 
+from pomograde.core.photo import Window
 from pomograde.imaging.card import read_card
 from pomograde.imaging.correction import CARD_LAB, Correction
 from pomograde.imaging.decode import read_photo
@@ -31,6 +32,10 @@ def test_the_reference_and_the_difference_agree_with_colour_science():
     assert delta_e_2000(first, second) == pytest.approx(expected, abs=1e-6)
 
 
+def colour_at(scene, x, y):
+    return scene.photo.crop(Window(x, y, 1), 1)[0, 0]
+
+
 @given(
     tilt_deg=st.floats(0, 40),
     roll_deg=st.floats(0, 360),
@@ -49,7 +54,7 @@ def test_a_card_in_any_orientation_restores_the_skins_colour(
     scene = calibrate_photo(tinted, [ball])
     x, y = ball.points_xy.mean(axis=0).astype(int)
     assert difference(tinted.rgb[y, x], photo.rgb[y, x]) > 6
-    assert difference(scene.photo.rgb[y, x], photo.rgb[y, x]) < 1.5
+    assert difference(colour_at(scene, x, y), photo.rgb[y, x]) < 1.5
     assert scene.delta_e < 1.5
 
 
@@ -95,9 +100,9 @@ def test_a_card_in_the_photo_goes_before_the_profiles_colours():
     ball = rig.ball()
     plain = calibrate_photo(rig.photo(balls=[ball]), [ball], profile)
     assert plain.delta_e == 4.0
-    assert plain.photo.rgb[450, 600, 1] == pytest.approx(133, abs=3)
+    assert colour_at(plain, 600, 450)[1] == pytest.approx(133, abs=3)
     carded = calibrate_photo(rig.photo(balls=[ball], card_at_mm=(120, 0)), [ball], profile)
-    assert carded.photo.rgb[450, 600, 1] == pytest.approx(182, abs=5)
+    assert colour_at(carded, 600, 450)[1] == pytest.approx(182, abs=5)
 
 
 @pytest.mark.parametrize("name", ["card-alone.jpg", "red-18-with-card.jpg"])

@@ -4,6 +4,7 @@ All coordinates in pomograde are pixels of the upright photo at its full size: x
 y down, and the centre of the top-left pixel at (0, 0).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -55,6 +56,8 @@ class Photo:
     name: str = ""
     focal_px: float | None = None
     """Focal length in full-size pixels, where the file states it."""
+    correct: Callable[[Bytes], Bytes] | None = None
+    """A colour correction. `crop` applies it, which costs far less than correcting all of `rgb`."""
 
     @classmethod
     def from_array(cls, rgb: Bytes, name: str = "") -> "Photo":
@@ -88,4 +91,5 @@ class Photo:
                 first, step = (first - low + 0.5) / block - 0.5, step / block
         to_source = np.array([[step, 0, first[0]], [0, step, first[1]]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(source, to_source, (size, size), flags=flags)
+        crop = cv2.warpAffine(source, to_source, (size, size), flags=flags)
+        return self.correct(crop) if self.correct else crop

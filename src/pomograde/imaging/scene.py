@@ -34,7 +34,7 @@ class Scene:
     """A photo with its calibration."""
 
     photo: Photo
-    """With corrected colours, where a card or the profile gave a correction."""
+    """Its crops have corrected colours, where a card or the profile gave a correction."""
     scale_source: ScaleSource | None = None
     scale: Ground | float | None = None
     """The plane under the fruit, or plain millimetres per pixel."""
@@ -83,8 +83,7 @@ def calibrate_photo(
         correction = profile.correction
     if correction is None:
         return scene
-    corrected = replace(photo, rgb=correction.apply(photo.rgb))
-    return replace(scene, photo=corrected, delta_e=correction.delta_e)
+    return replace(scene, photo=replace(photo, correct=correction.apply), delta_e=correction.delta_e)
 
 
 def _search(photo: Photo, zoom: float) -> Reduced:
