@@ -62,6 +62,11 @@ class Mosquitto:
         with socket.socket() as probe:
             return probe.connect_ex((HOST, self.port)) == 0
 
+    def crash(self):
+        """End it before it can save anything."""
+        self.process.kill()
+        self.process.wait()
+
     def stop(self):
         if self.process:
             self.process.terminate()
@@ -123,6 +128,9 @@ class Cable(Server):
     def __init__(self, port, cuts):
         self.target, self.cuts = port, list(cuts)
 
+    def carries(self, data):
+        return True
+
     def serve(self, near):
         with socket.create_connection((HOST, self.target)) as far:
             answers = 0
@@ -134,7 +142,8 @@ class Cable(Server):
                     if self.cuts and answers == self.cuts[0]:
                         del self.cuts[0]
                         return
-                    (near if end is far else far).sendall(data)
+                    if self.carries(data):
+                        (near if end is far else far).sendall(data)
 
 
 class RtspCamera(Server):

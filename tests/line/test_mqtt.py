@@ -1,4 +1,5 @@
 from contextlib import closing
+from threading import Event
 
 from line.made import STATUS, add_results, open_ledger
 from line.servers import HOST, Cable, Subscriber, until
@@ -6,6 +7,8 @@ from line.servers import HOST, Cable, Subscriber, until
 from pomograde.line.addresses import Broker
 from pomograde.line.alarms import Alarms
 from pomograde.line.mqtt import Publisher
+
+PUBREL = 0x62
 
 
 def publisher(ledger, address, told):
@@ -76,6 +79,31 @@ def test_a_broker_that_restarts_gets_every_result_once(mosquitto, tmp_path):
         until(lambda: len(plant.results) >= 50 and not sender.outbox.waiting)
     assert sequences(plant) == list(range(1, 51))
     assert [(alarm.alarm, alarm.active) for alarm in told] == [("broker", True), ("broker", False)]
+
+
+def test_a_result_that_a_crashed_broker_had_half_taken_is_sent_again(mosquitto, tmp_path):
+    mosquitto.start()
+    lost, mended = [], Event()
+
+    def all_but_the_first_release(data):
+        if lost:
+            return mended.wait(60)
+        return data[0] != PUBREL or lost.append(data)
+
+    with Cable(mosquitto.port, cuts=[]) as cable, open_ledger(tmp_path / "out") as ledger:
+        cable.carries = all_but_the_first_release
+        add_results(ledger, 1)
+        with publisher(ledger, f"{HOST}:{cable.port}", []) as sender:
+            until(lambda: lost)
+            mosquitto.crash()
+            mosquitto.start()
+            with Subscriber(mosquitto.port) as plant:
+                mended.set()
+                until(lambda: not sender.outbox.waiting)
+                add_results(ledger, 1)
+                sender.wake()
+                until(lambda: 2 in sequences(plant))
+    assert sequences(plant) == [1, 2]
 
 
 def test_answers_lost_in_the_middle_of_an_exchange_double_nothing(mosquitto, tmp_path):

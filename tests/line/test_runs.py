@@ -92,6 +92,7 @@ def test_outlets_change_and_a_worker_dies_while_running(turns, tmp_path):
     assert "not valid TOML" in alarms[0].message
     assert "greater than or equal to 0" in alarms[1].message
     assert [(r.outlet, r.fault) for r in results] == [(1, None), (9, "faulted"), (22, None)]
+    assert "has been replaced" in results[1].reasons[0]
     assert outcome.status.faults["faulted"] == 1
     assert "1 fruit could not be graded" in outcome.problems[0]
     assert [row["image"] for row in table(tmp_path / "out/errors.csv")] == ["fruit-000002"]

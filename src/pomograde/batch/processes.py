@@ -136,6 +136,7 @@ class Processes:
             self._idle.put(index)
         self._threads = ThreadPoolExecutor(size)
         self._closing = False
+        self._preparation: object = None
         if patience_s:
             threading.Thread(target=self._end_hung, args=(patience_s,), daemon=True).start()
 
@@ -158,6 +159,12 @@ class Processes:
         """
         return self._threads.submit(self._run, (function, arguments))
 
+    def prepare(self, function: Callable[..., object], *arguments: object) -> None:
+        """Have each new worker make this call, and any replacement before its first task."""
+        self._preparation = function, arguments
+        for task in [self.submit(function, *arguments) for _ in range(self.size)]:
+            task.result()
+
     def aside(self, function: Callable[..., T], *arguments: object) -> Callable[[], T]:
         """`submit`, and return what waits for the result, or makes it here if the worker dies."""
         future = self.submit(function, *arguments)
@@ -177,17 +184,27 @@ class Processes:
                     process.kill()
             time.sleep(min(patience_s / 4, 0.5))
 
+    def _make_ready(self, index: int, preparation: object) -> None:
+        # If it fails, so will the next task, which is where that is told.
+        with suppress(Exception):
+            self._processes[index].ask(preparation)
+        self._idle.put(index)
+
     def _run(self, call: object) -> Any:
-        index = self._idle.get()
+        index, preparation = self._idle.get(), None
         try:
             value, error = self._processes[index].ask(call)
         except WorkerCrashed:
             if not self._closing:
                 self._processes[index].close()
                 self._processes[index] = _Process()
+                preparation = self._preparation
             raise
         finally:
-            self._idle.put(index)
+            if preparation:
+                threading.Thread(target=self._make_ready, args=(index, preparation)).start()
+            else:
+                self._idle.put(index)
         if error is not None:
             raise error
         return value

@@ -39,6 +39,7 @@ class Publisher:
         self._woken, self._closing = Event(), False
         self._taken: set[int] = set()
         self._status_due = 0.0
+        self._connected = self._forgotten = False
         self._on_hang_up = "hangs up before it answers. If it uses TLS, write mqtts://"
         # The session outlives a connection, so that an exchange which is cut off is finished, not
         # repeated. It is this run's alone, as another's open exchanges would hide our messages.
@@ -75,7 +76,7 @@ class Publisher:
 
     def tick(self, status: Status) -> None:
         """Publish the status, if that is due."""
-        if time.monotonic() >= self._status_due and self._client.is_connected():
+        if time.monotonic() >= self._status_due and self._connected:
             self._status_due = time.monotonic() + _STATUS_EVERY_S
             self._say(json_line({"running": True} | asdict(status)))
 
@@ -92,19 +93,25 @@ class Publisher:
                 message_id, sequence = sent.popleft()
                 self.outbox.confirm(sequence)
                 self._taken.remove(message_id)
-            # The client itself sends these again after a lost connection.
-            if self._client.is_connected():
+            if self._connected:
+                # The client itself goes on with open exchanges, unless the broker forgot them.
+                if self._forgotten:
+                    self._forgotten, sent = False, deque()
                 for letter in self.outbox.peek(_IN_FLIGHT)[len(sent) :]:
                     info = self._client.publish(topic, json_line(letter.message), _EXACTLY_ONCE)
                     sent.append((info.mid, letter.sequence))
             # Statuses are reported as taken too, and their numbers will come round again.
             self._taken -= set(self._taken) - {message_id for message_id, _ in sent}
 
-    def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: Any, _: Any) -> None:
+    def _on_connect(self, client: Client, _data: Any, flags: Any, reason: Any, _: Any) -> None:
         if reason.is_failure:
             self._lost(f"refuses us: {reason}")
         else:
-            self._on_hang_up = "was lost"
+            if not flags.session_present:
+                # It would confirm the end of an exchange whose message it no longer has.
+                client.drop_out_messages()
+                self._forgotten = True
+            self._connected, self._on_hang_up = True, "was lost"
             self._alarms.set(Cause.BROKER, None)
             self.wake()
 
@@ -113,6 +120,7 @@ class Publisher:
         self.wake()
 
     def _lost(self, how: str) -> None:
+        self._connected = False
         if not self._closing:
             where = f"{self._broker.host}:{self._broker.port}"
             self._alarms.set(Cause.BROKER, f"the broker at {where} {how}. Its results wait")

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from pomograde.batch.processes import WorkerCrashed
 from pomograde.batch.work import cause_of
 from pomograde.core.apple import Apple
 from pomograde.core.verdict import REVIEW, Graded, Verdict
@@ -19,6 +20,7 @@ from pomograde.line.workers import Judged, Workers
 
 T = TypeVar("T")
 
+_CRASHED = "a grading process was killed, crashed or hung, and has been replaced"
 _HALF = 0.5
 _HARDLY_TURNED = np.cos(np.radians(45))
 
@@ -96,7 +98,7 @@ class Sorter:
         except TimeoutError:
             judged, trouble = _ungraded(name, "not graded in time"), _OVERDUE
         except Exception as cause:
-            error = cause_of(cause)
+            error = _CRASHED if isinstance(cause, WorkerCrashed) else cause_of(cause)
             judged, trouble = _ungraded(name, error), _FAILED
         waited_s = time.monotonic() - passage.arrived
         apple, verdict = judged.graded.apple, judged.graded.verdict

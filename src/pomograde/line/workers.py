@@ -53,11 +53,8 @@ class Workers:
     def __init__(self, processes: Processes, grader: Grader, *, pictures: bool) -> None:
         self._processes, self.size, self._pictures = processes, processes.size, pictures
         self._recipe = (grader.settings, repr(grader.provenance))
-
-    def warm_up(self) -> None:
-        """Have each grade a rendered apple, so that the first real one does not wait for that."""
-        for task in [self._processes.submit(_warm_up, self._recipe) for _ in range(self.size)]:
-            task.result()
+        # Each grades a rendered apple, so that no real one waits for libraries and tables.
+        processes.prepare(_warm_up, self._recipe)
 
     def look(self, photo: Photo, outlines: Sequence[Outline]) -> Future[list[View | None]]:
         """A view for each outline; None where a close look shows no apple."""
@@ -75,9 +72,7 @@ class Workers:
 def started_workers(grader: Grader, options: LineOptions) -> Iterator[Workers]:
     """Workers that are ready for the first fruit."""
     with Processes(options.workers or usable_cores(), PATIENCE_S) as processes:
-        workers = Workers(processes, grader, pictures=options.rejects_mb > 0)
-        workers.warm_up()
-        yield workers
+        yield Workers(processes, grader, pictures=options.rejects_mb > 0)
 
 
 def _surroundings(outline: Outline) -> tuple[slice, slice]:
