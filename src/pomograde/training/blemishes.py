@@ -5,7 +5,7 @@ import numpy as np
 from pomograde.core.labels import Label
 from pomograde.training.canvas import Skin, blob, inside, mottled, stroke
 from pomograde.training.examples import bits
-from pomograde.training.noise import Rng, log_uniform, near, noise, times
+from pomograde.training.noise import Rng, blend, log_uniform, near, noise, times
 
 
 def rot(rng: Rng, skin: Skin) -> None:
@@ -22,6 +22,20 @@ def rot(rng: Rng, skin: Skin) -> None:
         spores = np.clip(noise(rng, alpha.shape, rng.uniform(0.7, 2)) * 2 - 2, 0, 1)
         part.cover(near(rng, (215, 205, 180), (30, 25, 22)), spores * inside(distance * 1.4, 5))
     part.mark(alpha, bits(Label.ROT))
+
+
+def early_rot(rng: Rng, skin: Skin) -> None:
+    """Smooth, tan lesions under whole skin. Only their clean edge tells them from blush."""
+    colour = near(rng, (185, 130, 85), (195, 145, 100), (160, 110, 65), (150, 115, 80), spread=0.08)
+    for _ in range(rng.integers(1, 3)):
+        radius = rng.uniform(20, 105)
+        part, distance = blob(rng, skin, radius, rng.uniform(0.02, 0.09), rng.random() < 0.5)
+        alpha = inside(distance, radius / rng.uniform(1, 3.5))
+        browned = times(colour, part.picture.max(axis=2) / 210)  # with the skin's own detail
+        # On red skin the patch would be paler, as sound skin is where a leaf has shaded it.
+        if np.sum((part.picture - browned)[..., 1] * alpha) > 25 * alpha.sum():
+            blend(part.picture, browned, alpha * part.body * rng.uniform(0.85, 1))
+            part.mark(alpha, bits(Label.ROT))
 
 
 def scab(rng: Rng, skin: Skin) -> None:

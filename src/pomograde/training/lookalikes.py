@@ -45,6 +45,16 @@ def blush(rng: Rng, skin: Skin) -> None:
     part.tint(factor, alpha * cv2.blur((part.allowed & SOUND > 0).astype(np.float32), (5, 5)))
 
 
+def leaf_shade(rng: Rng, skin: Skin) -> None:
+    """A clean-edged patch of ground colour, where a leaf kept the sun off red skin."""
+    radius = log_uniform(rng, 10, 45)
+    part, distance = blob(rng, skin, radius, rng.uniform(0.05, 0.25))
+    ground = near(rng, (235, 205, 105), (205, 200, 100), spread=0.05)
+    pale = np.maximum(part.picture, times(ground, part.picture[..., 0] / rng.uniform(190, 235)))
+    alpha = inside(distance, radius / rng.uniform(2, 8)) * part.body * (part.allowed == SOUND)
+    blend(part.picture, pale, alpha * rng.uniform(0.6, 1))
+
+
 def rim_light(rng: Rng, skin: Skin) -> None:
     """Shade, or the colour of the surroundings, on one side of the rim."""
     y, x = (np.indices(skin.body.shape, np.float32) / len(skin.body) - 0.5) / 0.44

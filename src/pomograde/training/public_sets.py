@@ -37,6 +37,7 @@ _BOX_KINDS = {
     "spot": bits(Label.OTHER_BLEMISH, Label.SCAB),
     "scratch": bits(Label.OTHER_BLEMISH),
 }
+_TRACED_CORNERS = 12
 Marks = dict[str, list[Floats]]
 
 
@@ -92,13 +93,21 @@ def _labelled(folder: Path, image: str, row: dict[str, str], marks: Marks) -> La
     unit = max((float(np.ptp(body, axis=0).max()) for body in photo.bodies), default=100) / 100
     _paint_ends(photo, marks, unit)
     for kind, allowed in _AREAS.items():
+        if kind == "bruise" and photo.source == "snapshots-bad":
+            allowed |= bits(Label.ROT)  # on spoiled fruit a photo does not tell the two apart
         if marks[kind]:
-            if kind == "bruise" and photo.source == "snapshots-bad":
-                allowed |= bits(Label.ROT)  # on spoiled fruit a photo does not tell the two apart
-            paint(photo.allowed, _union(shape, marks[kind]), allowed, 1.5 * unit)
+            # An ellipse or a polygon of few corners was drawn by eye, and its edge says little.
+            rough = [np.ptp(xy, axis=0).min() for xy in marks[kind] if len(xy) < _TRACED_CORNERS]
+            doubt_px = max(1.5 * unit, 0.08 * max(rough, default=0))
+            paint(photo.allowed, _union(shape, marks[kind]), allowed, doubt_px)
     photo.allowed[photo.ignored] |= SOUND | ANY_DEFECT
     if (lesion := _mask(folder / "lesion", image, shape)) is not None:
-        paint(photo.allowed, lesion, _AREAS[row["kind"]])
+        paint(
+            photo.allowed,
+            lesion,
+            _AREAS[row["kind"]],
+            2 * unit * (photo.source == "lesions-series"),
+        )
     if marks["not apple"]:
         photo.allowed[:] = ANY_SKIN
     photo.ends_labelled = photo.is_apple and photo.source != "snapshots-heap"

@@ -27,16 +27,18 @@ from pomograde.training.scenes import paste
 
 _FRUIT_PX = CROP_PX / (1 + 2 * MARGIN)
 _DRAWN = [
-    (blemishes.rot, 0.28),
-    (blemishes.scab, 0.15),
-    (blemishes.bruise, 0.1),
-    (blemishes.russet, 0.1),
-    (blemishes.broken_skin, 0.1),
-    (blemishes.small_marks, 0.2),
-    (blemishes.scald, 0.07),
+    (blemishes.rot, 0.18),
+    (blemishes.early_rot, 0.2),
+    (blemishes.scab, 0.13),
+    (blemishes.bruise, 0.09),
+    (blemishes.russet, 0.09),
+    (blemishes.broken_skin, 0.08),
+    (blemishes.small_marks, 0.17),
+    (blemishes.scald, 0.06),
 ]
 _IN_SKIN = [
     (lookalikes.blush, 0.25),
+    (lookalikes.leaf_shade, 0.06),
     (lookalikes.lenticels, 0.15),
     (lookalikes.cavity_russet, 0.2),
     (lookalikes.wrinkles, 0.22),
@@ -129,7 +131,7 @@ def _paint(rng: Rng, library: Library, skin: Skin) -> bool:
     if mostly_sound:
         if library.lesions and rng.random() < 0.22:
             lay_graft(rng, skin, library.lesions.draw(rng))
-        while rng.random() < 0.26:
+        while rng.random() < 0.28:
             _DRAWN[rng.choice(len(_DRAWN), p=[p for _, p in _DRAWN])][0](rng, skin)
     for on_top, chance in _ON_TOP:
         if rng.random() < chance:
