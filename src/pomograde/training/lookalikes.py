@@ -49,10 +49,10 @@ def leaf_shade(rng: Rng, skin: Skin) -> None:
     """A clean-edged patch of ground colour, where a leaf kept the sun off red skin."""
     radius = log_uniform(rng, 10, 45)
     part, distance = blob(rng, skin, radius, rng.uniform(0.05, 0.25))
-    ground = near(rng, (235, 205, 105), (205, 200, 100), spread=0.05)
-    pale = np.maximum(part.picture, times(ground, part.picture[..., 0] / rng.uniform(190, 235)))
+    ground = near(rng, (235, 215, 100), (205, 210, 100), spread=0.05)
+    pale = np.maximum(part.picture, times(ground, part.picture[..., 0] / rng.uniform(160, 200)))
     alpha = inside(distance, radius / rng.uniform(2, 8)) * part.body * (part.allowed == SOUND)
-    blend(part.picture, pale, alpha * rng.uniform(0.6, 1))
+    blend(part.picture, pale, alpha * rng.uniform(0.8, 1))
 
 
 def rim_light(rng: Rng, skin: Skin) -> None:
