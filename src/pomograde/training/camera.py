@@ -7,6 +7,7 @@ from pomograde.core.arrays import Bytes, Floats
 from pomograde.training.noise import Rng, log_uniform, noise, times
 
 _LUMA = np.array([0.3, 0.59, 0.11])
+_EXPOSURES = [(0.35, 0.7), (0.75, 1.25), (1.25, 1.6)]
 
 
 def photograph(rng: Rng, picture: Floats, softest: float = 2.2) -> Bytes:
@@ -46,8 +47,8 @@ def _colour_matrix(rng: Rng) -> Floats:
     saturation = np.exp(rng.normal(0, 0.18))
     matrix = saturation * np.eye(3) + (1 - saturation) * _LUMA + rng.normal(0, 0.02, (3, 3))
     cast = np.exp(rng.normal(0, 0.07, 3))
-    if rng.random() < 0.1:
+    if rng.random() < 0.13:
         cast *= np.exp(rng.normal(0, [0.15, 0.12, 0.35]))
-    exposure = log_uniform(rng, 0.35, 0.7) if rng.random() < 0.1 else log_uniform(rng, 0.75, 1.25)
+    exposure = log_uniform(rng, *_EXPOSURES[rng.choice(3, p=[0.1, 0.84, 0.06])])
     haze = rng.uniform(0, 25) if rng.random() < 0.2 else 0
     return np.column_stack([exposure * cast[:, None] * matrix, np.full(3, haze)])
