@@ -96,8 +96,13 @@ class Locator:
 
 
 def _side_for(photo: Photo, fruit_px: float, wanted_px: float) -> int:
-    """The long side of the thumbnail in which such a fruit is `wanted_px`."""
-    return min(32 * int(np.ceil(max(photo.size_wh) * wanted_px / fruit_px / 32)), _MAX_SIDE_PX)
+    """The long side of a thumbnail in which such a fruit is at least `wanted_px`.
+
+    The network pads both sides to a multiple of 32, so the picture grows until one is full.
+    """
+    size_wh = np.array(photo.size_wh)
+    zoom = (32 * np.ceil(size_wh * wanted_px / fruit_px / 32) / size_wh).min()
+    return min(int(zoom * size_wh.max() + 1e-6), _MAX_SIDE_PX)
 
 
 def _shrink(rgb: Bytes, width: int, height: int) -> Bytes:
