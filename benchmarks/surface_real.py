@@ -1,6 +1,6 @@
 """Rotation, repeatability and classes on real photos.
 
-python -m benchmarks.surface_real DATA [rotation] [fruit] [--split val|train]
+python -m benchmarks.surface_real DATA [rotation] [fruit] [lab] [--split val|train]
 """
 
 import argparse
@@ -155,11 +155,39 @@ def print_classes(grader: Grader, fruit: dict[str, Seen]) -> None:
         )
 
 
+def print_lab_views(grader: Grader, data: Path, split: str) -> None:
+    """The surface that is proven seen from quarter turns, and from fruit that are not the same."""
+    rings = [
+        [view for row, view in seen if row.number("polar_deg") == 90]
+        for seen in read_fruit(grader, data / "studio", split).values()
+    ]
+    sound = [
+        [view for _, view in seen]
+        for name, seen in read_fruit(grader, data / "measured", split).items()
+        if name.startswith("healthy") and len(seen) == 6
+    ]
+    for way, sets in {
+        "four cheeks": [ring[start::4] for ring in rings for start in range(4)],
+        "two ends and four cheeks": sound,
+        "the same, each view of another apple": [
+            [sound[(start + view) % len(sound)][view] for view in range(6)]
+            for start in range(len(sound))
+        ],
+    }.items():
+        apples = [measure_apple("", views) for views in sets]
+        seen = [apple.surface_seen for apple in apples]
+        joined = sum(sum(bool(view.rotation) for view in apple.views) > 1 for apple in apples)
+        print(
+            f"{way}: {len(sets)} sets, {joined} with views registered; surface seen "
+            f"{np.mean(seen):.2f}, from {min(seen):.2f} to {max(seen):.2f}"
+        )
+
+
 def main() -> None:
-    """Print the figures of the parts asked for, or of both."""
+    """Print the figures of the parts asked for, or of all."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=["rotation", "fruit"])
+    parser.add_argument("parts", nargs="*", default=["rotation", "fruit", "lab"])
     parser.add_argument("--split", choices=("val", "train"), default="val")
     options = parser.parse_args()
     cv2.setNumThreads(1)
@@ -184,6 +212,8 @@ def main() -> None:
             )
         print_repeatability(grader, studio | turntable)
         print_classes(grader, turntable)
+    if "lab" in options.parts:
+        print_lab_views(Grader(), options.data, options.split)
 
 
 if __name__ == "__main__":

@@ -31,7 +31,14 @@ from pomograde.simulate import (
     turn,
 )
 
-SERIES = ("6 cheeks and 2 ends", "rolling, 12 x 30°", "rolling, 6 x 60°", "4 at random", "1 view")
+SERIES = (
+    "6 cheeks and 2 ends",
+    "rolling, 12 x 30°",
+    "rolling, 6 x 60°",
+    "4 at random",
+    "1 view",
+    "4 cheeks and 2 ends",
+)
 _KINDS = (Label.ROT, Label.SCAB, Label.BRUISE, Label.OTHER_BLEMISH)
 _IN_SIGHT = np.cos(np.radians(50))
 
@@ -46,8 +53,9 @@ class Trial:
 
 def rotations(series: str, rng: np.random.Generator) -> list[Floats]:
     """How the fruit lies in each photo. Hands and rollers both stray by some degrees."""
-    if series == SERIES[0]:
-        places = [(90, azimuth) for azimuth in range(0, 360, 60)] + [(0, 0), (180, 0)]
+    if "cheeks" in series:
+        step = 360 // int(series[0])
+        places = [(90, azimuth) for azimuth in range(0, 360, step)] + [(0, 0), (180, 0)]
         exact = [facing(polar, azimuth) for polar, azimuth in places]
     elif series in SERIES[1:3]:
         start, step = random_rotation(rng), 30 if series == SERIES[1] else 60

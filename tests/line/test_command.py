@@ -91,6 +91,15 @@ def test_an_rtsp_camera_that_drops_out_and_has_a_password(turns, tmp_path):
     assert not any(b"hunter" in path.read_bytes() for path in out.rglob("*") if path.is_file())
 
 
+def test_the_line_sorts_on_when_the_reader_of_its_json_leaves(turns, tmp_path):
+    video = write_video(tmp_path / "belt.mp4", Conveyor.in_rows(turns).frames(60))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command(video, "--out", tmp_path / "out", "--json"), **pipes) as line:
+        line.stdout.close()
+        assert "the reader of --json left" in line.stderr.read()
+    assert (line.returncode, len(table(tmp_path / "out/fruit.csv"))) == (1, 3)
+
+
 def test_wrong_usage_makes_no_folder(tmp_path):
     done = run(tmp_path / "none.mp4", "--out", tmp_path / "out")
     assert (done.returncode, "none.mp4 is no video file" in done.stderr) == (2, True)

@@ -141,11 +141,19 @@ def test_a_profile_of_colours_alone_cannot_sort_by_size(tmp_path):
         line_of(Recording([]), tmp_path, [], Settings(profile=Profile()), outlets=outlets)
 
 
+def test_library_calls_take_plain_values_and_name_slips(tmp_path):
+    (outlets := tmp_path / "outlets.toml").write_text("safe_outlet = 9")
+    with pytest.raises(PomogradeError, match="missing"):
+        line_of(Recording([]), tmp_path, [], outlets=str(outlets))
+    with pytest.raises(PomogradeError, match=r"Recording\(arrays\)"):
+        Line([np.zeros((99, 99, 3), np.uint8)], tmp_path)
+
+
 def test_a_silent_camera_raises_an_alarm_and_stop_ends_the_run(turns, tmp_path, monkeypatch):
     monkeypatch.setattr(shift, "CAMERA_SILENCE_S", 0.15)
     monkeypatch.setattr(shift, "LINGER_S", 0.1)
     camera, alarms = LiveFrames(), []
-    options = LineOptions(workers=1, modbus=str(free_port()))
+    options = LineOptions(workers=1, modbus=free_port())
     line = Line(
         camera, tmp_path, None, options, on_alarm=lambda a: a.alarm == "camera" and alarms.append(a)
     )

@@ -123,6 +123,13 @@ def test_six_views_are_spread_over_the_path(step):
     assert all(run.fully_seen())
 
 
+def test_views_are_a_whole_number_of_frames_apart_and_all_alike():
+    fruit = balls(8)
+    run = Run(fruit).play(steady(fruit, 60))
+    for track in run.closed[1:]:
+        assert np.diff([at.real / 60 for at in track.viewed_at]).round().tolist() == [2] * 5
+
+
 def test_looks_tell_the_direction_when_fruit_move_over_half_a_pocket_a_frame():
     fruit = balls(30, lanes=2, first=800, pitch=160)
     run = Run(fruit).play(steady(fruit, 100))

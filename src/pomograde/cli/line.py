@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -81,9 +82,16 @@ def line(
     from pomograde.line import Line, LineOptions, Result, open_source
     from pomograde.line.result import json_line
 
+    unread: list[str] = []
+
     def print_result(result: Result) -> None:
-        if json:
-            print(json_line(result.message()), flush=True)
+        try:
+            if json:
+                print(json_line(result.message()), flush=True)
+        except BrokenPipeError:
+            # The belt runs on without this reader. Later writes, at exit too, must not fail.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            unread.append(f"the reader of --json left before result {result.sequence:,}")
 
     line_options = LineOptions(
         outlets=outlets,
@@ -109,6 +117,7 @@ def line(
         )
         _stop_on_signals(sorting.stop)
         outcome = sorting.run()
+    outcome = replace(outcome, problems=(*outcome.problems, *unread))
     with redirect_stdout(sys.stderr) if json else nullcontext():
         print_outcome(outcome, out)
     if outcome.problems:

@@ -32,6 +32,11 @@ def is_due(track: Track, belt: Belt, step_px: float, views: int) -> bool:
     # The last view comes a frame early, to be graded by the time that the fruit leaves.
     last_px -= max(1.5 * step_px, 0.25 * track.radius_px)
     wanted_px = max((last_px - previous_px) / (views - taken), 0.6 * spacing_px)
+    if taken > 1:
+        # Equal steps register best, so the first is repeated where that ends only a frame early.
+        first_step_px = belt.forward(track.viewed_at[1] - track.viewed_at[0])
+        if 0 < (wanted_px - first_step_px) * (views - taken) < 1.25 * step_px:
+            wanted_px = first_step_px
     return now_px - previous_px + step_px / 2 >= wanted_px
 
 

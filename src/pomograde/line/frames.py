@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from threading import Condition
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Frame:
     """How often the camera had been lost before it."""
 
 
+@runtime_checkable
 class Source(Protocol):
     """Where a line gets its frames."""
 
@@ -52,6 +53,8 @@ class Recording:
     live, recorded = False, True
 
     def __init__(self, frames: Iterable[Bytes], fps: float = 30, name: str = "frames") -> None:
+        if not fps > 0:
+            raise PomogradeError(f"frames a second must be over 0, not {fps}")
         self._frames, self._fps, self.name = frames, fps, name
 
     def __iter__(self) -> Iterator[Frame]:

@@ -12,11 +12,11 @@ from pomograde.grading.lot import LotTerms
 class LineOptions:
     """The fields are the options of ``pomograde line``."""
 
-    outlets: Path | None = None
+    outlets: Path | str | None = None
     lanes: int = 1
     views: int = 6
     deadline_ms: float = 500
-    modbus: str | None = None
+    modbus: str | int | None = None
     mqtt: str | None = field(default=None, repr=False)
     rejects_mb: float = 200
     video: bool = False

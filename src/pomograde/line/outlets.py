@@ -136,7 +136,8 @@ class Outlets(_Table):
 class OutletFile:
     """The outlets in force, following a file as it is edited."""
 
-    def __init__(self, path: Path | None, standard: Standard, *, scaled: bool) -> None:
+    def __init__(self, file: Path | str | None, standard: Standard, *, scaled: bool) -> None:
+        path = Path(file) if file else None
         self._path, self._standard, self._scaled = path, standard, scaled
         self._loaded = self._seen = self._stamp()
         self._due = 0.0

@@ -19,10 +19,11 @@ class Addresses(NamedTuple):
     broker: Broker | None
 
     @classmethod
-    def checked(cls, modbus: str | None, mqtt: str | None) -> Self:
+    def checked(cls, modbus: str | int | None, mqtt: str | None) -> Self:
         """Refuse what cannot work, a missing library included, before anything is written."""
         addresses = cls(
-            listening_address(modbus) if modbus else None, Broker.parse(mqtt) if mqtt else None
+            None if modbus is None else listening_address(str(modbus)),
+            Broker.parse(mqtt) if mqtt else None,
         )
         if addresses.modbus:
             from pomograde.line.modbus import check_port

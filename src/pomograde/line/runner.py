@@ -9,6 +9,7 @@ from threading import Event
 
 from pomograde.batch.folder import claim
 from pomograde.batch.publish import write_lot
+from pomograde.core.errors import PomogradeError
 from pomograde.core.files import write_whole
 from pomograde.grader import Grader, Settings
 from pomograde.grading.lot import Lot
@@ -57,6 +58,10 @@ class Line:
         on_alarm: Callable[[Alarm], None] = _ignore,
         on_status: Callable[[Status], None] = _ignore,
     ) -> None:
+        if not isinstance(source, Source):
+            raise PomogradeError(
+                "a line takes open_source(file or address), Recording(arrays) or LiveFrames()"
+            )
         grader, options = Grader(settings), options or LineOptions()
         options.terms.check(grader.standard)
         scaled = bool(grader.settings.mm_per_px or (grader.profile and grader.profile.ground))

@@ -136,7 +136,7 @@ class Shift:
         self._tick_due, outlets = now + _TICK_S, self._plan.outlets
         if outlets.refresh(now):
             self._alarms.set(Cause.OUTLETS, outlets.problem, anew=True)
-        self._alarms.set(Cause.VIDEO, self._annotator and self._annotator.problem)
+        self._alarms.set(Cause.VIDEO, self._annotator.problem if self._annotator else None)
         self._alarms.release()
         status = self._status()
         self._receivers.tick(status)

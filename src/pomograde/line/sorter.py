@@ -11,7 +11,6 @@ from pomograde.batch.processes import WorkerCrashed
 from pomograde.batch.work import cause_of
 from pomograde.core.apple import Apple
 from pomograde.core.verdict import REVIEW, Graded, Verdict
-from pomograde.core.view import Flag
 from pomograde.line.choosing import covers_path
 from pomograde.line.outlets import Outlets
 from pomograde.line.result import Fault, Result
@@ -72,7 +71,7 @@ class Sorter:
         places = [at for at, view in found if view]
         trouble = None
         # Two fruit that the locator takes for one have a notched outline.
-        if track.doubled or sum(Flag.HIDDEN in view.flags for view in views) > len(views) / 2:
+        if track.doubled or sum(view.hidden for view in views) > len(views) / 2:
             trouble = _OVERLAPPED
         elif track.interrupted:
             trouble = _INTERRUPTED

@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from pomograde.core.photo import Photo
-from pomograde.core.view import View
 from pomograde.grader import Grader
 from pomograde.line.choosing import is_due, is_sharp
 from pomograde.line.frames import Frame, Source
@@ -16,7 +15,7 @@ from pomograde.line.result import Place
 from pomograde.line.spots import Spotter, sharpness
 from pomograde.line.tracker import Tracker
 from pomograde.line.tracks import Belt, Track
-from pomograde.line.workers import Workers
+from pomograde.line.workers import Seen, Workers
 
 _BREAK_S = 1
 """After so long without a frame the belt may have done anything."""
@@ -25,7 +24,7 @@ _BREAK_S = 1
 class Look(NamedTuple):
     """One view of a fruit, among those that were asked of a frame."""
 
-    views: Future[list[View | None]]
+    views: Future[list[Seen | None]]
     number: int
     at: complex
 
@@ -57,7 +56,7 @@ class Watcher:
         self.behind = False
         """Whether views of the last frame were put off, as the workers were busy."""
         self._looks: dict[Track, list[Look]] = {}
-        self._busy: set[Future[list[View | None]]] = set()
+        self._busy: set[Future[list[Seen | None]]] = set()
         self._last: Frame | None = None
         self._last_with_fruit: Frame | None = None
         self._frame_s = 0.0

@@ -3,6 +3,7 @@
 Threads would not do, as half of the work holds the interpreter's lock.
 """
 
+import pickle
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ from pomograde.batch.work import worker_grader
 from pomograde.core.arrays import Bytes
 from pomograde.core.photo import Photo, Window
 from pomograde.core.verdict import REJECT, REVIEW, Graded
-from pomograde.core.view import Outline, View
+from pomograde.core.view import Flag, Outline, View
 from pomograde.grader import Grader, Settings
 from pomograde.line.options import LineOptions
 from pomograde.reports.overlay import overlay
@@ -30,6 +31,18 @@ _MARGIN = 0.25
 
 _Recipe = tuple[Settings, str]
 _Piece = tuple[tuple[slice, slice], Bytes]
+
+
+class Seen(NamedTuple):
+    """A view on its way from one worker to another. To unpack it in between costs a millisecond."""
+
+    pickled: bytes
+    hidden: bool
+
+    @classmethod
+    def of(cls, view: View) -> "Seen":
+        """Pack a view."""
+        return cls(pickle.dumps(view, pickle.HIGHEST_PROTOCOL), Flag.HIDDEN in view.flags)
 
 
 class Pictures(NamedTuple):
@@ -56,14 +69,14 @@ class Workers:
         # Each grades a rendered apple, so that no real one waits for libraries and tables.
         processes.prepare(_warm_up, self._recipe)
 
-    def look(self, photo: Photo, outlines: Sequence[Outline]) -> Future[list[View | None]]:
+    def look(self, photo: Photo, outlines: Sequence[Outline]) -> Future[list[Seen | None]]:
         """A view for each outline; None where a close look shows no apple."""
         # Most of a frame is belt, and to send all of it would cost as much as to grade a view.
         pieces = [(part, photo.rgb[part].copy()) for part in map(_surroundings, outlines)]
         frame = (photo.name, photo.rgb.shape)
         return self._processes.submit(_look, self._recipe, *frame, pieces, outlines)
 
-    def judge(self, name: str, views: Sequence[View], *, rejected: bool) -> Future[Judged]:
+    def judge(self, name: str, views: Sequence[Seen], *, rejected: bool) -> Future[Judged]:
         """Grade a fruit. It gets pictures if its class, or else `rejected`, says it is rejected."""
         return self._processes.submit(_judge, self._recipe, name, views, self._pictures, rejected)
 
@@ -90,7 +103,7 @@ def _warm_up(recipe: _Recipe) -> None:
     scenes = [render([Placed(fruit, facing(90, azimuth))], camera) for azimuth in range(0, 160, 40)]
     if grader.skin:
         grader.skin(scenes[0].photo(), scenes[0].sights[0].outline)
-    _judge(recipe, "", [scene.views()[0] for scene in scenes], True, True)
+    _judge(recipe, "", [Seen.of(scene.views()[0]) for scene in scenes], True, True)
 
 
 def _look(
@@ -99,27 +112,27 @@ def _look(
     shape: tuple[int, ...],
     pieces: Sequence[_Piece],
     outlines: Sequence[Outline],
-) -> list[View | None]:
+) -> list[Seen | None]:
     photo = Photo.from_array(np.zeros(shape, np.uint8), name)
     for part, rgb in pieces:
         photo.rgb[part] = rgb
     centres = np.array([outline.points_xy.mean(axis=0) for outline in outlines])
-    views: list[View | None] = [None] * len(outlines)
+    views: list[Seen | None] = [None] * len(outlines)
     for view in worker_grader(*recipe).views(photo, outlines, search=False):
         apart_px = np.hypot(*(centres - view.outline.points_xy.mean(axis=0)).T)
         # A view that has slid on to the neighbour would lend this fruit another's skin.
         if apart_px.min() < 0.35 * view.outline.diameter_px:
-            views[int(apart_px.argmin())] = view
+            views[int(apart_px.argmin())] = Seen.of(view)
     return views
 
 
 def _judge(
-    recipe: _Recipe, name: str, views: Sequence[View], pictures: bool, rejected: bool
+    recipe: _Recipe, name: str, views: Sequence[Seen], pictures: bool, rejected: bool
 ) -> Judged:
-    graded = worker_grader(*recipe).judge(name, views)
+    graded = worker_grader(*recipe).judge(name, [pickle.loads(view.pickled) for view in views])
     bare = Graded(graded.apple, graded.verdict)
     if not pictures or not (rejected or graded.verdict.grade in (REJECT, REVIEW)):
         return Judged(bare)
-    strip = cv2.cvtColor(np.hstack([overlay(view) for view in views]), cv2.COLOR_RGB2BGR)
+    strip = cv2.cvtColor(np.hstack([overlay(view) for view in graded.views]), cv2.COLOR_RGB2BGR)
     jpeg = cv2.imencode(".jpg", strip, (cv2.IMWRITE_JPEG_QUALITY, 80))[1].tobytes()
     return Judged(bare, Pictures(fruit_picture(graded), jpeg))

@@ -15,6 +15,8 @@ from pomograde.measure.rotation import from_vectors
 TILT_STEP_RAD = np.radians(10)
 TILTS = 12
 """To 110°: a quarter turn looks like that much before a close camera of unknown focal length."""
+NEAR_TILTS = 9
+"""To 80°. Wider links place skin less exactly, so they are kept for series that have no others."""
 _LOWEST_Z = 0.33
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pomograde.core.arrays import Floats, Ints, Mask
 from pomograde.measure.globe import Globe
+from pomograde.measure.lenses import NEAR_TILTS, TILTS
 from pomograde.measure.pattern import skin_patterns
 from pomograde.measure.refine import refine
 from pomograde.measure.rotation import angles_between
@@ -20,11 +22,14 @@ _CONSECUTIVE = 0.17
 _RUNNER_UP = 0.2
 _ANY_PAIR = 0.21
 _WORTH_FITTING = 0.3
+"""The peak of a search that nothing else speaks for."""
 _OF_NEIGHBOURS = 0.25
 """A step that rests on its neighbours needs this share of their evidence."""
 
 _SHORTEST_RUN, _RUN = 3, 5
 """Consecutive pairs over which a fruit is tried as turning steadily."""
+_QUARTERS = 3
+"""A series of no more steps than this may be of quarter turns."""
 _ONE_TURN = 8
 """In a longer series the fruit may well have been set down anew, and each step needs full proof."""
 _OTHER_TILTS = 4
@@ -48,9 +53,8 @@ class Linker:
     """Proposes links between the views of one fruit, and keeps those that the skin bears out."""
 
     def __init__(self, globes: Sequence[Globe]) -> None:
-        poses = [globe.view.pose for globe in globes]
+        self._poses = poses = [globe.view.pose for globe in globes]
         self._patterns = skin_patterns(globes)
-        self._search = Search(self._patterns, poses)
         self._axes = [pose and np.array(pose.axis_xyz) for pose in poses]
 
     def repeats(self) -> list[Link]:
@@ -65,15 +69,18 @@ class Linker:
         therefore averaged too, which finds a rotation that no single pair of smooth cheeks proves.
         """
         pairs = np.array([views[:-1], views[1:]]).T
-        merit = self._search.merit(pairs)
-        rotations, evidence = refine(self._patterns, pairs, best_rotations(merit))
-        sure = evidence >= _CONSECUTIVE
-        if len(pairs) >= _SHORTEST_RUN and not sure.all():
-            self._pool(pairs, merit, rotations, evidence, sure)
+        few = len(pairs) <= _QUARTERS
+        merit = (Search(self._patterns, self._poses, TILTS) if few else self._search).merit(pairs)
+        rotations = best_rotations(merit)
+        if len(pairs) < _SHORTEST_RUN:
+            rotations, evidence = refine(self._patterns, pairs, rotations)
+            sure = evidence >= _CONSECUTIVE
+        else:
+            rotations, evidence, sure = self._steady_steps(pairs, merit, rotations)
         if not sure.all():
             _carry_on(sure, rotations, evidence)
         links = self._links(pairs, rotations, evidence, sure)
-        if len(pairs) <= _ONE_TURN and not sure.all():
+        if few and not sure.all():
             links += self._runners_up(pairs[~sure], merit[~sure])
         return links
 
@@ -105,40 +112,35 @@ class Linker:
         size = (spread * spread).sum(axis=1)
         return 2 * spread @ spread.T - size - size[:, None]
 
-    def _pool(
-        self, pairs: Ints, merit: Floats, rotations: Floats, evidence: Floats, sure: Mask
-    ) -> None:
-        """Give each unsure step the rotation of the run around it, if its skin bears that out."""
-        count, run = len(pairs), min(_RUN, len(pairs))
-        steps = np.arange(count)
-        starts = np.clip(steps - run // 2, 0, count - run)
-        pooled = np.array(
-            [merit[start : start + run].mean(axis=0) for start in range(starts[-1] + 1)]
-        )
-        expected = best_rotations(pooled)[starts]
-        steady, support = rotations.copy(), evidence.copy()
-        if (other := angles_between(rotations, expected) > _AGREEMENT_RAD).any():
-            steady[other], support[other] = refine(self._patterns, pairs[other], expected[other])
-        strayed = angles_between(steady, expected) > _AGREEMENT_RAD
-        steady[strayed], support[strayed] = expected[strayed], 0
-        around = support[starts[:, None] + np.arange(run)]
-        run_support = np.minimum(around, _ANY_PAIR).mean(axis=1)
-        least = np.maximum(_EXPECTED, _OF_NEIGHBOURS * around.mean(axis=1))
-        proven = (support >= least) & (run_support >= _STEADY_RUN)
-        if _RUN <= count <= _ONE_TURN:
-            # Wide steps distort fine detail beyond matching. Fixed light cannot mimic such a step,
-            # so there the coarse pattern counts as proof too.
-            peaks = pooled.reshape(len(pooled), -1).argmax(axis=1)[starts]
-            coarse = merit.reshape(count, -1)[steps, peaks]
-            run_coarse = pooled.reshape(len(pooled), -1)[starts, peaks]
-            wide = expected[:, 2, 2] < _WIDE_STEP
-            proven |= (
-                wide & (run_coarse + run_support >= _WIDE_RUN) & (coarse + support >= _STEADY_RUN)
-            )
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self._patterns, self._poses, NEAR_TILTS)
+
+    def _steady_steps(self, pairs: Ints, merit: Floats, own: Floats) -> tuple[Floats, Floats, Mask]:
+        """Each step's rotation, its evidence, and whether it is sure.
+
+        The rotation of the run around a step is tried first, and then the step's `own` best one.
+        """
+        run = _Runs(merit)
+        agrees = angles_between(own, run.expected) <= _AGREEMENT_RAD
+        starts = np.where(agrees[:, None, None], own, run.expected)
+        rotations, evidence = refine(self._patterns, pairs, starts)
+        strayed = angles_between(rotations, run.expected) > _AGREEMENT_RAD
+        sure = evidence >= _CONSECUTIVE
+        support = evidence * ~strayed
+        steady = run.proves(support) & ~sure
+        rotations[steady & strayed] = run.expected[steady & strayed]
+        evidence[steady] = np.maximum(support[steady], _EXPECTED)
+        sure |= steady
         # A fruit that was rocked to and fro has a step whose own rotation is the better proven.
-        proven &= ~sure & (evidence <= np.maximum(support, _STEADY_RUN))
-        rotations[proven], evidence[proven] = steady[proven], np.maximum(support[proven], _EXPECTED)
-        sure |= proven
+        rivals = np.flatnonzero(~agrees & (~sure | (merit.max(axis=(1, 2, 3)) >= _WORTH_FITTING)))
+        if len(rivals):
+            fitted, found = refine(self._patterns, pairs[rivals], own[rivals])
+            better = ~sure[rivals] | (found > np.maximum(evidence[rivals], _STEADY_RUN))
+            rivals = rivals[better]
+            rotations[rivals], evidence[rivals] = fitted[better], found[better]
+            sure[rivals] = evidence[rivals] >= _CONSECUTIVE
+        return rotations, evidence, sure
 
     def _runners_up(self, pairs: Ints, merit: Floats) -> list[Link]:
         """Try the peaks at the next best tilts: on smooth skin chance often comes first."""
@@ -161,6 +163,33 @@ class Linker:
             return True
         # Either way round, since the two ends are easily confused in a view of the cheek.
         return bool(abs(second @ link.rotation @ first) >= _AXES_AGREE)
+
+
+class _Runs:
+    """For each step of a series, the mean search of the steps around it."""
+
+    def __init__(self, merit: Floats) -> None:
+        count, length = len(merit), min(_RUN, len(merit))
+        starts = (np.arange(count) - length // 2).clip(0, count - length)
+        pooled = np.array([merit[i : i + length].sum(axis=0) for i in range(count - length + 1)])
+        self.expected = best_rotations(pooled)[starts]
+        self._around = starts[:, None] + np.arange(length)
+        peaks = pooled.reshape(len(pooled), -1).argmax(axis=1)[starts]
+        self._coarse = merit.reshape(count, -1)[np.arange(count), peaks]
+
+    def proves(self, support: Floats) -> Mask:
+        """The steps that turn as expected, given each one's evidence for that."""
+        around = support[self._around]
+        run_support = np.minimum(around, _ANY_PAIR).mean(axis=1)
+        least = np.maximum(_EXPECTED, _OF_NEIGHBOURS * around.mean(axis=1))
+        proven = (support >= least) & (run_support >= _STEADY_RUN)
+        if _RUN <= len(support) <= _ONE_TURN:
+            # Wide steps distort fine detail beyond matching. Fixed light cannot mimic such a step,
+            # so there the coarse pattern counts as proof too.
+            wide = self.expected[:, 2, 2] < _WIDE_STEP
+            in_run = self._coarse[self._around].mean(axis=1) + run_support >= _WIDE_RUN
+            proven |= wide & in_run & (self._coarse + support >= _STEADY_RUN)
+        return proven
 
 
 def _carry_on(sure: Mask, rotations: Floats, evidence: Floats) -> None:

@@ -88,7 +88,8 @@ def _projected(globe: Globe) -> tuple[Bytes, Bytes]:
     small = cv2.resize(globe.view.rgb, (_SMALL_PX, _SMALL_PX), interpolation=cv2.INTER_AREA)
     zoom = _SMALL_PX / len(globe.view.rgb)
     places_xy = points_xy.reshape(SIDE, SIDE, 2) * zoom + (zoom - 1) / 2
-    return cv2.remap(cv2.GaussianBlur(small, (3, 3), 0), places_xy, None, cv2.INTER_LINEAR), labels
+    small = cv2.GaussianBlur(small, (3, 3), 0.55)
+    return cv2.remap(small, places_xy, None, cv2.INTER_LINEAR), labels
 
 
 def _band_pass(planes: Floats, skin: Floats) -> Floats:

@@ -12,31 +12,31 @@ import numpy as np
 
 from pomograde.core.arrays import Floats, Ints
 from pomograde.core.view import Pose
-from pomograde.measure.lenses import TILTS, lens_points, lens_worth, tilt_rotations
+from pomograde.measure.lenses import lens_points, lens_worth, tilt_rotations
 from pomograde.measure.pattern import SIDE, Patterns, to_pattern
 from pomograde.measure.rotation import about_z
 
 _SPINS = 36
 _SPIN_RAD = 2 * pi / _SPINS
-_POINTS = 96
+_POINTS = 144
 _SEEN_BACK = np.array([[-1], [-1], [1]], np.float32)
 
 
 class Search:
-    """For the views of one fruit."""
+    """For the views of one fruit, at so many of the tilts."""
 
-    def __init__(self, patterns: Patterns, poses: Sequence[Pose | None]) -> None:
+    def __init__(self, patterns: Patterns, poses: Sequence[Pose | None], tilts: int) -> None:
         # As complex numbers, the two blurred channels of a pixel are fetched together.
         pairs = patterns.detail.view(np.complex64).reshape(len(poses), -1)
-        self._lenses = lenses = pairs.take(_pixels(), axis=1).view(np.float32)
-        self._gains = np.sqrt(lens_worth()[:, None] / (np.vecdot(lenses, lenses) + 1e-6))
+        self._lenses = lenses = pairs.take(_pixels()[:tilts], axis=1).view(np.float32)
+        self._gains = np.sqrt(lens_worth()[:tilts, None] / (np.vecdot(lenses, lenses) + 1e-6))
         axes = np.array([pose.axis_xyz if pose else (0, 0, 0) for pose in poses], np.float32)
-        self._axes = (axes @ _to_midway().reshape(-1, 3).T).reshape(-1, TILTS, _SPINS, 3)
-        self._poses = poses
+        self._axes = (axes @ _to_midway()[:tilts].reshape(-1, 3).T).reshape(-1, tilts, _SPINS, 3)
+        self._poses, self._tilts = poses, tilts
 
     def merit(self, pairs: Ints) -> Floats:
         """How well each pair (n, 2) of views matches at every tilt, first spin and second spin."""
-        merit = np.empty((len(pairs), TILTS, _SPINS, _SPINS), np.float32)
+        merit = np.empty((len(pairs), self._tilts, _SPINS, _SPINS), np.float32)
         for scores, (first, second) in zip(merit, pairs.tolist(), strict=True):
             # The second view sees the lens from the other side, which swaps its two halves.
             a, b = self._lenses[first], self._lenses[second].mT
