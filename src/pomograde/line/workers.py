@@ -30,7 +30,19 @@ _MARGIN = 0.25
 """Of a fruit's width, on each side: room for a rough outline to be put right."""
 
 _Recipe = tuple[Settings, str]
-_Piece = tuple[tuple[slice, slice], Bytes]
+
+
+class _Cuttings(NamedTuple):
+    """The parts of a frame that show the fruit."""
+
+    shape: tuple[int, ...]
+    pieces: list[tuple[tuple[slice, slice], Bytes]]
+
+    def pasted(self) -> Bytes:
+        rgb = np.zeros(self.shape, np.uint8)
+        for part, piece in self.pieces:
+            rgb[part] = piece
+        return rgb
 
 
 class Seen(NamedTuple):
@@ -71,10 +83,11 @@ class Workers:
 
     def look(self, photo: Photo, outlines: Sequence[Outline]) -> Future[list[Seen | None]]:
         """A view for each outline; None where a close look shows no apple."""
-        # Most of a frame is belt, and to send all of it would cost as much as to grade a view.
-        pieces = [(part, photo.rgb[part].copy()) for part in map(_surroundings, outlines)]
-        frame = (photo.name, photo.rgb.shape)
-        return self._processes.submit(_look, self._recipe, *frame, pieces, outlines)
+        pieces = [(part, photo.rgb[part]) for part in map(_surroundings, outlines)]
+        # To send a large frame that is mostly belt would cost half as much as to grade the view.
+        sparse = sum(piece.size for _, piece in pieces) < photo.rgb.size / 4
+        frame = _Cuttings(photo.rgb.shape, pieces) if sparse else photo.rgb
+        return self._processes.submit(_look, self._recipe, photo.name, frame, outlines)
 
     def judge(self, name: str, views: Sequence[Seen], *, rejected: bool) -> Future[Judged]:
         """Grade a fruit. It gets pictures if its class, or else `rejected`, says it is rejected."""
@@ -107,15 +120,9 @@ def _warm_up(recipe: _Recipe) -> None:
 
 
 def _look(
-    recipe: _Recipe,
-    name: str,
-    shape: tuple[int, ...],
-    pieces: Sequence[_Piece],
-    outlines: Sequence[Outline],
+    recipe: _Recipe, name: str, frame: Bytes | _Cuttings, outlines: Sequence[Outline]
 ) -> list[Seen | None]:
-    photo = Photo.from_array(np.zeros(shape, np.uint8), name)
-    for part, rgb in pieces:
-        photo.rgb[part] = rgb
+    photo = Photo.from_array(frame.pasted() if isinstance(frame, _Cuttings) else frame, name)
     centres = np.array([outline.points_xy.mean(axis=0) for outline in outlines])
     views: list[Seen | None] = [None] * len(outlines)
     for view in worker_grader(*recipe).views(photo, outlines, search=False):
