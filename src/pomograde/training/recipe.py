@@ -57,7 +57,7 @@ def main(
     labels: Annotated[Path, typer.Argument(help="The project's folder of model-made labels.")],
     out: Annotated[Path, typer.Argument(help="For models and checkpoints; a rerun resumes.")],
     locator_steps: int = 7600,
-    skin_steps: int = 12800,
+    skin_steps: int = 32800,
     leave_out: Annotated[list[str] | None, typer.Option(help="A source not to learn from.")] = None,
 ) -> None:
     """Train the locator and the skin network from ImageNet weights. 0 steps skips a network."""
