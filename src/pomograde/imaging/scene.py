@@ -83,7 +83,9 @@ def calibrate_photo(
         correction = profile.correction
     if correction is None:
         return scene
-    return replace(scene, photo=replace(photo, correct=correction.apply), delta_e=correction.delta_e)
+    return replace(
+        scene, photo=replace(photo, correct=correction.apply), delta_e=correction.delta_e
+    )
 
 
 def _search(photo: Photo, zoom: float) -> Reduced:

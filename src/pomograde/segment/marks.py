@@ -22,7 +22,7 @@ _PLAIN_ROT = 0.88
 """Real rot has a core this plain. A fainter mark is left between rot and another blemish."""
 _LEAST_CONFIDENCE = 0.25
 _LEAST_PX = 4
-_EDGE_CHANCE, _EDGE_SHARE = 0.45, 0.55
+_EDGE_CHANCE, _EDGE_SHARE = 0.4, 0.5
 """A mark ends where its chance falls to this, or, for a faint one, to this share of its peak."""
 
 
@@ -30,7 +30,7 @@ _EDGE_CHANCE, _EDGE_SHARE = 0.45, 0.55
 class MarkRule:
     """The thresholds and calibration that are saved with a model's weights."""
 
-    threshold: float = 0.3
+    threshold: float = 0.25
     """Pixels whose chance of being a defect is over this may belong to a mark."""
     confidence: tuple[float, float, float] = (1, 0, 0)
     """Weights of `evidence` in the log-odds that a mark is real."""

@@ -29,8 +29,8 @@ def early_rot(rng: Rng, skin: Skin) -> None:
     colour = near(rng, (185, 130, 85), (195, 145, 100), (160, 110, 65), (150, 115, 80), spread=0.08)
     for _ in range(rng.integers(1, 3)):
         radius = rng.uniform(20, 105)
-        part, distance = blob(rng, skin, radius, rng.uniform(0.02, 0.09), rng.random() < 0.5)
-        alpha = inside(distance, radius / rng.uniform(1, 3.5))
+        part, distance = blob(rng, skin, radius, rng.uniform(0.02, 0.09), rng.random() < 0.65)
+        alpha = inside(distance, radius / rng.uniform(1, 6))
         browned = times(colour, part.picture.max(axis=2) / 210)  # with the skin's own detail
         # On red skin the patch would be paler, as sound skin is where a leaf has shaded it.
         if np.sum((part.picture - browned)[..., 1] * alpha) > 25 * alpha.sum():

@@ -40,7 +40,7 @@ def blush(rng: Rng, skin: Skin) -> None:
     height, width = distance.shape
     streaks = cv2.resize(noise(rng, (max(height // 12, 2), width), 1), (width, height))
     grain = rng.uniform(0, 0.4) * streaks + rng.uniform(0, 0.25) * noise(rng, streaks.shape, 0.8)
-    alpha = np.clip(inside(distance, log_uniform(rng, 1, 2.5)) * (1 + grain), 0, 1)
+    alpha = np.clip(inside(distance, log_uniform(rng, 1, 3.5)) * (1 + grain), 0, 1)
     factor = np.array([rng.uniform(0.9, 1.05), 0.45, 0.7], np.float32) ** rng.uniform(0.3, 1.3)
     part.tint(factor, alpha * cv2.blur((part.allowed & SOUND > 0).astype(np.float32), (5, 5)))
 
@@ -60,12 +60,11 @@ def rim_light(rng: Rng, skin: Skin) -> None:
     y, x = (np.indices(skin.body.shape, np.float32) / len(skin.body) - 0.5) / 0.44
     angle = rng.uniform(0, 2 * np.pi)
     outwards = 0.6 * np.hypot(x, y) + 0.4 * (x * np.cos(angle) + y * np.sin(angle))
-    alpha = np.clip((outwards - rng.uniform(0.5, 0.8)) * rng.uniform(2.5, 7), 0, 1)
+    alpha = np.clip((outwards - rng.uniform(0.5, 0.8)) * rng.uniform(2, 4), 0, 1)
     if rng.random() < 0.6:
-        # Light that has bounced between fruit leaves shade warmer than the lit skin.
-        skin.tint(np.array([0.6, 0.52, 0.48], np.float32) ** rng.uniform(0.6, 2), alpha)
+        skin.tint(np.array([0.56, 0.53, 0.5], np.float32) ** rng.uniform(0.6, 2), alpha)
     else:
-        colours = (230, 230, 235), (90, 70, 150), (60, 100, 190), (170, 120, 70), (170, 40, 40)
+        colours = (230, 230, 235), (90, 70, 150), (60, 100, 190), (170, 40, 40)
         skin.cover(near(rng, *colours), alpha * rng.uniform(0.15, 0.45))
 
 

@@ -27,10 +27,10 @@ from pomograde.training.weights import load_pretrained, save_onnx
 RATES = {
     "lesions": (18, 12),
     "lesions-scab": (4.5, 2),
-    "lesions-series": (4, 12),
+    "lesions-series": (3, 12),
     "lesions-citrus": (1.5, 0),
     "orchard-rot": (6, 8),
-    "line-fuji": (18, 5),
+    "line-fuji": (21, 5),
     "measured": (9, 6),
     "turntable": (12, 9),
     "studio": (5, 6),
@@ -57,7 +57,7 @@ def main(
     labels: Annotated[Path, typer.Argument(help="The project's folder of model-made labels.")],
     out: Annotated[Path, typer.Argument(help="For models and checkpoints; a rerun resumes.")],
     locator_steps: int = 7600,
-    skin_steps: int = 32800,
+    skin_steps: int = 36500,
     leave_out: Annotated[list[str] | None, typer.Option(help="A source not to learn from.")] = None,
 ) -> None:
     """Train the locator and the skin network from ImageNet weights. 0 steps skips a network."""

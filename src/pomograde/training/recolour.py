@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from pomograde.core.arrays import Floats, Ints
-from pomograde.training.examples import SOUND
+from pomograde.training.examples import ANY_DEFECT, SOUND
 from pomograde.training.noise import Rng, blend, noise, times
 
 _STEP = 4
@@ -15,9 +15,10 @@ def recolour(
 ) -> None:
     """Swap the broad colours of the sound skin, or of part of it, for those of the donor.
 
-    The fruit keeps its own fine detail. Lesions, cavities and boxed marks keep their colours.
+    The fruit keeps its own fine detail. Cavities and small marks keep their colours.
     """
-    if np.mean(allowed == SOUND) < 0.15:
+    # A large lesion is told by its colour against the skin. On other skin it can look like blush.
+    if np.mean(allowed == SOUND) < 0.15 or np.mean(allowed & ANY_DEFECT == allowed) > 0.04:
         return
     own = _ground_colour(picture, allowed)
     other = _ground_colour(donor_rgb, donor_allowed)
@@ -31,8 +32,8 @@ def recolour(
     if boxes.any():
         kept += (boxes > 0) * np.clip(np.abs(detail).sum(axis=2) / 60 - 0.5, 0, 0.8)
     share = 1 - cv2.GaussianBlur(kept, (0, 0), 0.8).clip(0, 1)
-    if rng.random() < 0.3:
-        share *= np.clip(0.5 + rng.uniform(0.4, 1.2) * noise(rng, share.shape, 22), 0, 1)
+    if rng.random() < 0.4:
+        share *= np.clip(0.5 + rng.uniform(0.4, 2.5) * noise(rng, share.shape, 22), 0, 1)
     blend(picture, changed, share)
 
 

@@ -41,12 +41,12 @@ _IN_SKIN = [
     (lookalikes.leaf_shade, 0.06),
     (lookalikes.lenticels, 0.15),
     (lookalikes.cavity_russet, 0.2),
-    (lookalikes.wrinkles, 0.22),
+    (lookalikes.wrinkles, 0.3),
 ]
 _ON_TOP = [
     (lookalikes.sticker, 0.04),
     (lookalikes.drops, 0.04),
-    (lookalikes.rim_light, 0.2),
+    (lookalikes.rim_light, 0.12),
     (lookalikes.stalk, 0.12),
 ]
 
@@ -67,7 +67,7 @@ def skin_example(library: Library, rng: Rng) -> Sequence[Floats]:
     if fruit.source == MAGENTA_SOURCE:
         if rng.random() < 0.4:  # without the cast, it shows the same lesions on ordinary skin
             picture *= np.array([1, rng.uniform(1, 1.15), rng.uniform(0.35, 0.7)], np.float32)
-    elif fruit.is_apple and library.sound_apples and rng.random() < 0.25 + 0.2 * boxes.any():
+    elif fruit.is_apple and library.sound_apples and rng.random() < 0.15 + 0.25 * boxes.any():
         donor, to_donor = library.sound_apples.draw(rng), _placement(rng)[1]
         donor_rgb = _warp(donor.rgb, to_donor, cv2.INTER_LINEAR).astype(np.float32)
         donor_allowed = _warp(donor.allowed, to_donor, cv2.INTER_NEAREST)
