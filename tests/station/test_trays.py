@@ -66,10 +66,10 @@ def test_a_copy_of_a_photo_counts_once(lot):
     assert (copy["photo"], lot.grades()) == ("tray-1-2.jpg", ONE_SIDE * 2)
 
 
-def test_rolled_apples_that_are_sent_as_a_new_tray_count_once(lot):
+def test_apples_that_only_resemble_the_last_tray_are_not_merged_into_it(lot):
     lot.send(tray_photo())
-    rolled = lot.send(tray_photo(turned=0.15)).json()
-    assert (rolled["photo"], len(lot.grades())) == ("tray-1-2.jpg", 6)
+    other = lot.send(tray_photo(turned=0.15)).json()
+    assert (other["photo"], len(lot.grades())) == ("tray-2-1.jpg", 12)
 
 
 def test_a_second_shot_is_known_and_like_apples_are_not_taken_for_it():

@@ -6,21 +6,13 @@ import cv2
 import numpy as np
 
 from pomograde.core.arrays import Floats
-from pomograde.core.labels import FIRST_DEFECT
 from pomograde.core.view import View
-from pomograde.measure.globe import Globe
-from pomograde.measure.links import Linker
-from pomograde.measure.trays import match_trays
 
 _SIDE = 32
 _MIDDLE = np.hypot(*(np.indices((_SIDE, _SIDE)) * 2 / (_SIDE - 1) - 1)) < 0.68
 """The rim is left out: it is shaded alike on every apple."""
 _LEAST_MEAN, _LEAST_EACH = 0.88, 0.75
 """Correlations. Different real apples in the same light and pose stayed under 0.8."""
-_MOST_TRIED, _ENOUGH_JOINED = 8, 3
-"""Apples. About half of those that are rolled by a sixth of a turn can be joined."""
-_LEAST_TILT = np.cos(np.radians(15))
-"""Under one light, different apples may match where nothing has turned."""
 
 
 def pattern_of(views: Sequence[View]) -> bytes:
@@ -38,22 +30,6 @@ def are_alike(first: bytes, second: bytes) -> bool:
     )
     correlations = (one * other).sum(axis=1)
     return bool(correlations.mean() >= _LEAST_MEAN and correlations.min() >= _LEAST_EACH)
-
-
-def are_rolled(before: Sequence[View], after: Sequence[View]) -> bool:
-    """Whether the second photo shows the apples of the first, rolled a little in their places."""
-    pairs = match_trays([before, after])
-    if not len(before) == len(after) == len(pairs) >= _ENOUGH_JOINED:
-        return False
-    # One round patch of rot looks like another, and would join different apples.
-    sound = [pair for pair in pairs if all(view.labels.max() < FIRST_DEFECT for view in pair)]
-    return sum(map(_are_joined, sound[:_MOST_TRIED])) >= _ENOUGH_JOINED
-
-
-def _are_joined(pair: Sequence[View]) -> bool:
-    """Whether the skin bears out a roll from the first view to the second."""
-    links = Linker([Globe.of(view) for view in pair]).in_order(np.arange(2))
-    return any(link.rotation[2, 2] < _LEAST_TILT for link in links)
 
 
 def _pattern(view: View) -> Floats:

@@ -7,7 +7,7 @@ from pomograde.core.photo import Photo
 from pomograde.core.view import View
 from pomograde.reports.pictures import tray_picture
 from pomograde.station.errors import NotFound
-from pomograde.station.likeness import are_alike, are_rolled, pattern_of
+from pomograde.station.likeness import are_alike, pattern_of
 from pomograde.station.packing import pack_photo, pack_views, unpack_views
 from pomograde.station.records import Tray, TrayPhoto, ViewId, read_trays
 from pomograde.store import TRAY_PICTURE, Blob, StoredLot
@@ -57,14 +57,11 @@ class Seen:
         return self.record.model_copy(update={"name": name})
 
     def tray_alike(self, lot: StoredLot) -> Tray | None:
-        """The tray that shows these very sides, or the last tray if they are its apples rolled."""
+        """The tray with a photo of these very sides of these apples, if there is one."""
         for name in lot.blob_sizes(_PATTERN):
             if are_alike(_blob(lot, _PATTERN, name), self.blobs[_PATTERN]):
                 return find_photo(lot, name)[0]
-        if not (trays := [tray for tray in read_trays(lot) if tray.photos]):
-            return None
-        before = list(views_of(lot, [trays[-1].photos[-1].name]).values())
-        return trays[-1] if are_rolled(before, unpack_views(self.blobs[_VIEWS], "new")) else None
+        return None
 
 
 def find_photo(lot: StoredLot, name: str) -> tuple[Tray, TrayPhoto]:
