@@ -112,14 +112,14 @@ def test_an_apple_behind_another_is_flagged_as_hidden(grader):
     assert [Flag.HIDDEN in view.flags for view in views] == [True, False]
 
 
-def marks_of(side, plainness=0.9, **kinds):
+def marks_of(side, plainness=0.9, rule=MarkRule(), **kinds):
     defect = np.zeros((192, 192), np.float32)
     defect[50 : 50 + side, 50 : 50 + side] = plainness
     chances = np.zeros((len(Label), 96, 96), np.float32)
     for name, chance in kinds.items():
         chances[list(Label).index(Label[name])] = chance
     rgb = np.where(defect[..., None] > 0, (90, 50, 30), (200, 190, 70)).astype(np.uint8)
-    return find_marks(defect, chances, rgb, MarkRule())
+    return find_marks(defect, chances, rgb, rule)
 
 
 @pytest.mark.parametrize(
@@ -151,6 +151,11 @@ def test_a_blurred_mark_is_trimmed_to_the_edge_in_the_picture():
     assert (defect > 0.45).sum() > 1.15 * spot.sum()
     assert spot[mark.pixels_yx].sum() == spot.sum()
     assert len(mark.pixels_yx[0]) < 1.05 * spot.sum()
+
+
+def test_a_large_faint_mark_is_not_made_certain_by_the_calibration():
+    [mark] = marks_of(60, plainness=0.58, rule=MarkRule(confidence=(0.5, 1.3, 2.2)), BRUISE=0.58)
+    assert mark.confidence == pytest.approx(0.58)
 
 
 def test_a_faint_mark_stays_between_rot_and_another_blemish():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from pomograde.core.apple import LIKELY
 from pomograde.core.arrays import Bytes, Floats, Ints
 from pomograde.core.labels import DEFECTS, Label
 from pomograde.core.view import Mark
@@ -53,8 +54,10 @@ def find_marks(defect: Floats, chances: Floats, rgb: Bytes, rule: MarkRule) -> t
     for rows, columns in _extents(defect, rgb, rule.threshold):
         inside = defect[rows, columns]
         pixels = len(inside)
-        log_odds = evidence(float(inside.mean()), pixels) @ rule.confidence
-        confidence = float(1 / (1 + np.exp(-log_odds)))
+        mean_chance = float(inside.mean())
+        log_odds = evidence(mean_chance, pixels) @ rule.confidence
+        # Most calibration photos show a defect, so the fit alone would make a faint mark certain.
+        confidence = min(float(1 / (1 + np.exp(-log_odds))), max(mean_chance, LIKELY))
         if confidence < _LEAST_CONFIDENCE:
             continue
         step = 1 + pixels // 500
