@@ -112,14 +112,14 @@ def test_an_apple_behind_another_is_flagged_as_hidden(grader):
     assert [Flag.HIDDEN in view.flags for view in views] == [True, False]
 
 
-def marks_of(side, plainness=0.9, rule=MarkRule(), **kinds):
+def marks_of(side, plainness=0.9, confidence=(1, 0, 0), **kinds):
     defect = np.zeros((192, 192), np.float32)
     defect[50 : 50 + side, 50 : 50 + side] = plainness
     chances = np.zeros((len(Label), 96, 96), np.float32)
     for name, chance in kinds.items():
         chances[list(Label).index(Label[name])] = chance
     rgb = np.where(defect[..., None] > 0, (90, 50, 30), (200, 190, 70)).astype(np.uint8)
-    return find_marks(defect, chances, rgb, rule)
+    return find_marks(defect, chances, rgb, MarkRule(confidence=confidence))
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def test_a_blurred_mark_is_trimmed_to_the_edge_in_the_picture():
 
 
 def test_a_large_faint_mark_is_not_made_certain_by_the_calibration():
-    [mark] = marks_of(60, plainness=0.58, rule=MarkRule(confidence=(0.5, 1.3, 2.2)), BRUISE=0.58)
+    [mark] = marks_of(60, plainness=0.58, confidence=(0.5, 1.3, 2.2), BRUISE=0.58)
     assert mark.confidence == pytest.approx(0.58)
 
 
