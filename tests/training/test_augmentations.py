@@ -5,8 +5,10 @@ import pytest
 from pomograde.core.labels import Label
 from pomograde.training import blemishes, lookalikes
 from pomograde.training.canvas import Skin
-from pomograde.training.examples import ANY_DEFECT, BACKGROUND, CAVITY, SOUND, bits
+from pomograde.training.examples import ANY_DEFECT, BACKGROUND, CAVITY, SOUND, LabelledPhoto, bits
+from pomograde.training.library import Library, Pool
 from pomograde.training.recolour import recolour
+from pomograde.training.scenes import scene_example
 
 RED, YELLOW, BROWN = (170, 40, 40), (215, 200, 90), (90, 55, 30)
 
@@ -69,3 +71,13 @@ def test_another_fruits_colour_goes_on_the_skin_and_not_on_a_lesion():
     assert skin.picture[96, 40] == pytest.approx(YELLOW, abs=3)
     assert skin.picture[120, 96] == pytest.approx(BROWN, abs=1)
     assert skin.picture[2, 2] == pytest.approx(0, abs=1)
+
+
+def test_the_locator_is_not_scored_on_unsure_parts_of_a_photo():
+    skin, angles = plain_fruit(RED), np.linspace(0, 2 * np.pi, 32, endpoint=False)
+    body_xy = 96 + 85 * np.column_stack([np.cos(angles), np.sin(angles)])
+    rgb, unsure = skin.picture.astype(np.uint8), ~disc((96, 96), 90)
+    photo = LabelledPhoto("a", "set", "a", rgb, [body_xy], skin.allowed, ignored=unsure)
+    library, photos = Library([photo], {"set": 1}), Pool([photo], {"set": 1})
+    scores = [scene_example(library, photos, np.random.default_rng(n))[1] for n in range(12)]
+    assert max(np.mean(score == -1) for score in scores) > 0.2

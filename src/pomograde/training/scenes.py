@@ -85,7 +85,7 @@ def _real_scene(rng: Rng, photo: LabelledPhoto) -> tuple[Floats, Bytes]:
     window = Window(centre_x, centre_y, side)
     numbered = np.zeros((SCENE_PX, SCENE_PX), np.uint8)
     if photo.ignored is not None and photo.ignored.any():
-        ignored = Photo.from_array(photo.ignored.view(np.uint8)).crop(window, SCENE_PX)
+        ignored = Photo(photo.ignored.view(np.uint8), tuple(size)).crop(window, SCENE_PX)
         numbered[ignored > 0] = _IGNORED
     for number, body in enumerate(photo.bodies[: _IGNORED - 1], 1):
         inside = fill(numbered.shape, window.to_crop(body, SCENE_PX), smooth=True) > 160
