@@ -32,6 +32,11 @@ ANYTHING = bits(*Label)
 ANY_SKIN = ANYTHING & ~BACKGROUND
 
 
+def surely_defect(allowed: Ints) -> Mask:
+    """The pixels whose set of labels holds defects alone."""
+    return (allowed > 0) & (allowed & ANY_DEFECT == allowed)
+
+
 @dataclass(slots=True, eq=False)
 class LabelledPhoto:
     """A photo with what is known of it."""

@@ -15,7 +15,7 @@ from pomograde.evaluation.pixels import pixel_measures
 from pomograde.evaluation.scores import Mean, Scores, summarise
 from pomograde.segment.marks import MarkRule, evidence
 from pomograde.segment.skin import SkinMapper
-from pomograde.training.examples import ANY_DEFECT, LabelledPhoto, bits, crop_labels
+from pomograde.training.examples import ANY_DEFECT, LabelledPhoto, bits, crop_labels, surely_defect
 
 
 def _tried(
@@ -35,7 +35,7 @@ def pixel_scores(mapper: SkinMapper, photos: Sequence[LabelledPhoto]) -> Scores:
     """The paper's measures and IoU, over the pixels whose labels say defect or no defect."""
     scores = []
     for view, allowed, _ in _tried(mapper, photos):
-        defect = (allowed > 0) & (allowed & ANY_DEFECT == allowed)
+        defect = surely_defect(allowed)
         known = (view.labels > 0) & (defect | (allowed & ANY_DEFECT == 0))
         measures = pixel_measures(view.labels >= FIRST_DEFECT, defect, known)
         scores.append({name: Mean(value) for name, value in measures.items() if value is not None})
@@ -49,7 +49,7 @@ def calibrate_marks(mapper: SkinMapper, photos: Sequence[LabelledPhoto]) -> Mark
     """
     features, real, kinds = [], [], []
     for view, allowed, boxes in _tried(mapper, photos):
-        defect = ((allowed > 0) & (allowed & ANY_DEFECT == allowed)) | (boxes > 0)
+        defect = surely_defect(allowed) | (boxes > 0)
         near_defect = cv2.dilate(defect.view(np.uint8), np.ones((5, 5), np.uint8))
         for mark in view.marks:
             under = allowed[mark.pixels_yx]

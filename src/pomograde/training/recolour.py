@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from pomograde.core.arrays import Floats, Ints
-from pomograde.training.examples import ANY_DEFECT, SOUND
+from pomograde.training.examples import SOUND, surely_defect
 from pomograde.training.noise import Rng, blend, noise, times
 
 _STEP = 4
@@ -18,7 +18,7 @@ def recolour(
     The fruit keeps its own fine detail. Cavities and small marks keep their colours.
     """
     # A large lesion is told by its colour against the skin. On other skin it can look like blush.
-    if np.mean(allowed == SOUND) < 0.15 or np.mean(allowed & ANY_DEFECT == allowed) > 0.04:
+    if np.mean(allowed == SOUND) < 0.15 or surely_defect(allowed).mean() > 0.04:
         return
     own = _ground_colour(picture, allowed)
     other = _ground_colour(donor_rgb, donor_allowed)
