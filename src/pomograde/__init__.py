@@ -6,7 +6,7 @@ The names here load when first used, so that the command line starts at once.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from pomograde.batch.library import grade as grade
