@@ -7,6 +7,7 @@ import pytest
 from pomograde.core.errors import PomogradeError
 from pomograde.core.labels import Label
 from pomograde.grader import Grader, Settings
+from pomograde.segment.detector import StarDistDetector
 from pomograde.segment.model_file import MODELS, SHIPPED
 from pomograde.segment.skin import NetworkSegmenter
 from pomograde.simulate import Blemish, Placed, make_fruit, render
@@ -39,13 +40,24 @@ def test_a_shipped_model_says_what_made_it(name):
     assert {"light-box", "faults"}.isdisjoint(spec.data)
 
 
-def test_a_skin_model_of_format_1_still_grades(scene, tmp_path):
-    released = ["git", "show", "096aa65:src/pomograde/segment/models/skin.onnx"]
-    shown = subprocess.run(released, cwd=Path(__file__).parent, capture_output=True)
+def released(name, folder):
+    """A network of version 0.1.0."""
+    command = ["git", "show", f"096aa65:src/pomograde/segment/models/{name}"]
+    shown = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True)
     if shown.returncode:
         pytest.skip("this copy has no git history")
-    (path := tmp_path / "mine.onnx").write_bytes(shown.stdout)
-    [graded] = Grader(Settings(model=path)).grade(scene.photo())
+    (folder / name).write_bytes(shown.stdout)
+    return folder / name
+
+
+def test_a_locator_of_format_1_still_finds_fruit(scene, tmp_path):
+    [found] = StarDistDetector(released("locator.onnx", tmp_path))(scene.photo())
+    [true] = scene.views()
+    assert found.diameter_px == pytest.approx(true.outline.diameter_px, rel=0.05)
+
+
+def test_a_skin_model_of_format_1_still_grades(scene, tmp_path):
+    [graded] = Grader(Settings(model=released("skin.onnx", tmp_path))).grade(scene.photo())
     assert graded.verdict.grade == "reject"
     true = np.sum(scene.labels == Label.ROT) / np.sum(scene.instances > 0)
     assert graded.apple.views[0].defect_fraction == pytest.approx(true, rel=0.2)
