@@ -67,7 +67,7 @@ _FILM_DIAGONAL_MM = math.hypot(36, 24)
 def read_photo(
     source: str | os.PathLike[str] | bytes, name: str | None = None, *, page: int = 0
 ) -> Photo:
-    """Decode a JPEG, PNG, TIFF, HEIC or other photo file; docs/photo-files.md lists them.
+    """Decode a JPEG, PNG, TIFF, HEIC or other photo file; docs/photos.md lists them.
 
     The photo is turned as its EXIF says and converted from its colour profile. Transparent parts
     become white.

@@ -1,6 +1,18 @@
 """The method of Moradi et al. (2012), with the additions that grading needs.
 
-Each addition is numbered as in docs/method-defects.md, which gives its reason.
+It works on a smoothed crop, with the snake that is set up for fruit. `Additions` holds the fitted
+numbers; the others were set. The additions, with their reasons:
+
+1. The fast skin network masks the stalk and calyx, which are as brown as rot.
+2. The outer 7% of the radius is not fitted, and no defect starts there. It reflects the background.
+3. The local darkness (black top-hat of L*) is added to a*. Black scab has the a* of yellow skin.
+4. That sum is brought to a standard exposure, because less light makes all differences smaller.
+5. A region and its core must be well above the sound class. A mixture splits a sound apple too.
+6. Holes in a region are filled, because mould and glare are pale.
+7. A region's threshold is raised until its border is steep, because blush and shade fade out. One
+   that stays soft is not drawn, but can give ``review``.
+8. The view is flagged if the sound class is not green or yellow, or if much skin is red. One class
+   alone may be all rot, and a* cannot tell rot from red skin.
 """
 
 from collections.abc import Iterator
