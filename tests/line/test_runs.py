@@ -216,7 +216,9 @@ def test_real_apples_are_counted_and_graded_as_from_stills(data, tmp_path):
         frames = [int(v["image"].split("#")[1]) for v in views if v["fruit"] == result.fruit]
         stills = [grader.views(Photo.from_array(alone.frame(50 * frame))) for frame in frames]
         still = grader.judge(result.fruit, [view for [view] in stills])
-        assert result.red_fraction == pytest.approx(still.apple.red_fraction, abs=0.05)
+        # The views are evenly spread round the fruit, whether or not the stills register.
+        red = np.mean([grader.measure("", one).red_fraction for one in stills])
+        assert result.red_fraction == pytest.approx(red, abs=0.05)
         grades.append((result.grade, still.verdict.grade))
     # The crops differ by a fraction of a pixel, which can tip a fruit that is at a limit.
     assert {"extra", "reject"} not in map(set, grades)
