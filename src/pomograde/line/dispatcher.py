@@ -1,7 +1,7 @@
 """Deliver each fruit's result to the store and the receivers, in order.
 
-One thread collects each fruit's views. A second waits for the verdicts, and is the only one that
-writes. So the thread that reads the frames never waits for them.
+One thread waits for the verdicts, and is the only one that writes. So the thread that reads the
+frames never waits for them.
 """
 
 from collections import deque
@@ -12,11 +12,11 @@ from typing import Any, Self
 from pomograde.line.io.result_log import ResultLog
 from pomograde.line.outlets import OutletFile
 from pomograde.line.result import SortedFruit
-from pomograde.line.sorter import LeavingFruit, PendingVerdict, Sorter
+from pomograde.line.sorter import LeavingFruit, Sorter
 
 
 class Dispatcher:
-    """Numbers the fruit and delivers them. `check` raises any error from its threads."""
+    """Numbers the fruit and delivers them. `check` raises any error from its thread."""
 
     def __init__(
         self,
@@ -27,7 +27,6 @@ class Dispatcher:
     ) -> None:
         self._sorter, self._log, self._outlets = sorter, log, outlets
         self._delivered, self._sequence = delivered, log.count
-        self._collecting = ThreadPoolExecutor(1, "collecting")
         self._writing = ThreadPoolExecutor(1, "writing")
         self._pending: deque[Future[None]] = deque()
         self._failed = False
@@ -36,15 +35,14 @@ class Dispatcher:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._collecting.shutdown()
         self._writing.shutdown()
 
     def send(self, tracks: Sequence[LeavingFruit]) -> None:
         """Number these fruit and queue them."""
         for finished in tracks:
             self._sequence += 1
-            collecting = self._collecting.submit(self._sorter.collect, finished, self._sequence)
-            self.write(self._deliver, finished, self._sequence, collecting)
+            self._sorter.start(finished.track, finished.views)
+            self.write(self._deliver, finished, self._sequence)
 
     def write(self, function: Callable[..., None], *arguments: Any) -> None:
         """Queue a call for the writing thread. Any thread may do this."""
@@ -69,9 +67,7 @@ class Dispatcher:
             function(*arguments)
             self._failed = False
 
-    def _deliver(
-        self, finished: LeavingFruit, sequence: int, collecting: Future[PendingVerdict]
-    ) -> None:
-        fruit = self._sorter.sort(finished, sequence, collecting, self._outlets.outlets)
+    def _deliver(self, finished: LeavingFruit, sequence: int) -> None:
+        fruit = self._sorter.sort(finished, sequence, self._outlets.outlets)
         self._log.add(fruit, finished.arrived)
         self._delivered(finished, fruit)

@@ -12,7 +12,7 @@ from pomograde.core.view import Outline
 from pomograde.line.io.frames import Frame
 from pomograde.line.result import BeltPosition
 from pomograde.line.tracking.detections import FrameDetector, sharpness
-from pomograde.line.tracking.keyframes import is_due, is_sharp
+from pomograde.line.tracking.keyframes import add_frame, is_due, is_due_between, is_sharp
 from pomograde.line.tracking.tracker import Tracker
 from pomograde.line.tracking.tracks import Belt, Track
 from pomograde.segment.protocols import Detector
@@ -62,6 +62,8 @@ class FrameProcessor(Generic[V]):
         self.dropped_frames = 0
         self.behind = False
         """Whether views of the last frame were skipped because `take` was busy."""
+        self.complete: dict[Track, list[V]] = {}
+        """The fruit that got the last of their views in the last frame, with all of these."""
         self._taken: dict[Track, list[V]] = defaultdict(list)
         self._last: Frame | None = None
         self._last_with_fruit: Frame | None = None
@@ -72,7 +74,7 @@ class FrameProcessor(Generic[V]):
         photo = Photo.from_array(frame.rgb, f"{self._name}#{frame.number}")
         finished = self._restart(photo) if photo.size_wh != self.tracker.belt.size_wh else []
         frames, broken = self._frame_gap(frame)
-        self.behind = False
+        self.behind, self.complete = False, {}
         detections = self._detector(photo)
         leaving = self.tracker.update(detections, frames, broken=broken)
         if detections:
@@ -116,24 +118,28 @@ class FrameProcessor(Generic[V]):
         return frames, False
 
     def _select_keyframes(self, photo: Photo, tracks: list[Track]) -> None:
-        belt, views = self.tracker.belt, self._views
-        chosen = [
-            (track, detection.outline)
-            for track in tracks
-            if (detection := track.whole_detection(belt))
-            and is_sharp(track, sharpness(photo.rgb, detection))
-            and is_due(track, belt, self.tracker.step_px(track), views)
-        ]
+        belt, views, chosen = self.tracker.belt, self._views, []
+        for track in tracks:
+            detection, step_px = track.whole_detection(belt), self.tracker.step_px(track)
+            if not detection or not is_sharp(track, sharpness(photo.rgb, detection)):
+                continue
+            if is_due(track, belt, step_px, views):
+                chosen.append((track, detection.outline))
+            elif is_due_between(track, belt, step_px, views):
+                add_frame(track, belt, views, photo, detection.outline, is_keyframe=False)
         if not chosen:
             return
         taken = self._take(photo, [outline for _, outline in chosen])
         self.behind = taken is None
-        for number, (track, _) in enumerate(chosen):
+        for number, (track, outline) in enumerate(chosen):
             if taken is None:
                 track.view_skipped = True
-            else:
-                track.keyframe_centres.append(track.centre)
-                self._taken[track].append(taken[number])
+                continue
+            track.keyframe_centres.append(track.centre)
+            add_frame(track, belt, views, photo, outline, is_keyframe=True)
+            self._taken[track].append(taken[number])
+            if len(self._taken[track]) == views:
+                self.complete[track] = self._taken[track]
 
     def _finished(self, track: Track, frame: Frame, left: float) -> FinishedTrack[V]:
         belt, lanes = self.tracker.belt, self._lanes

@@ -76,7 +76,7 @@ class Pipeline:
             self._saver = stack.enter_context(closing(saver))
         self._board = Board(log.out, options.terms.name, grader.standard.titles, pictures=pictures)
         deadline_s = options.deadline_ms / 1000 if source.live else None
-        sorter = Sorter(workers, log.lot.id, options.views, deadline_s)
+        self._sorter = sorter = Sorter(workers, log.lot.id, options.views, deadline_s)
         self._dispatcher = dispatcher = Dispatcher(sorter, log, config.outlets, self._on_delivered)
         stack.enter_context(dispatcher)
         write = dispatcher.write
@@ -133,7 +133,10 @@ class Pipeline:
             profile.ground_for(photo := Photo.from_array(frame.rgb))  # Refuses another size.
             if self._frames == 1:
                 check_unmoved(photo, profile)
-        self._dispatcher.send(processor.process(frame))
+        leaving = processor.process(frame)
+        for track, views in processor.complete.items():
+            self._sorter.start(track, views)
+        self._dispatcher.send(leaving)
         fruit = [(track.centre, track.radius_px) for track in processor.tracker.tracks]
         self._alarms.set(Cause.LIGHT, self._light.problem(frame, fruit))
         if processor.behind:

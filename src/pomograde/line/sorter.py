@@ -1,9 +1,12 @@
 """Give each fruit that has left the picture exactly one result, even if grading fails."""
 
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from itertools import compress
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,11 +16,11 @@ from pomograde.line.frame_processor import FinishedTrack
 from pomograde.line.outlets import Outlets
 from pomograde.line.result import FruitResult, LineFault, SortedFruit
 from pomograde.line.tracking.keyframes import covers_path
-from pomograde.line.workers import GradeTaskResult, GradingWorkers, PendingView
+from pomograde.line.tracking.tracks import Track
+from pomograde.line.workers import GradeTaskResult, GradingWorkers, PendingView, mostly_hidden
 from pomograde.runtime.pool import WorkerCrashed
 from pomograde.runtime.worker import cause_of
 
-T = TypeVar("T")
 LeavingFruit = FinishedTrack[PendingView]
 
 _CRASHED = "a grading process was killed, crashed or hung, and has been replaced"
@@ -41,62 +44,39 @@ _NO_APPLE = _Problem(LineFault.FAULTED, "a close look found no apple")
 _FAILED = _Problem(LineFault.FAULTED, "grading failed")
 
 
-class PendingVerdict(NamedTuple):
-    """A fruit that a worker is measuring and judging."""
-
-    grading: Future[GradeTaskResult] | None
-    """None if the fruit has no view."""
-    problem: _Problem | None
-
-
 class Sorter:
-    """Call `collect` and then `sort` for each fruit. Neither waits beyond the deadline."""
+    """Call `start` and then `sort` for each fruit. Only `sort` waits, and up to the deadline."""
 
     def __init__(
         self, workers: GradingWorkers, lot: int, views: int, deadline_s: float | None
     ) -> None:
         self._workers, self._lot, self._views, self._deadline_s = workers, lot, views, deadline_s
+        self._grading = WeakKeyDictionary[Track, Future[GradeTaskResult | None]]()
 
-    def collect(self, finished: LeavingFruit, sequence: int) -> PendingVerdict:
-        """Wait for a fruit's views, and send them to a worker to be measured and judged."""
-        track = finished.track
-        found = [
-            (centre, self._await(pending.views, finished)[pending.number])
-            for centre, pending in zip(track.keyframe_centres, finished.views, strict=True)
-        ]
-        views = [view for _, view in found if view]
-        places = [centre for centre, view in found if view]
-        problem = None
-        # Two fruit that the detector takes for one have a notched outline.
-        if track.doubled or sum(view.hidden for view in views) > len(views) / 2:
-            problem = _OVERLAPPED
-        elif track.interrupted:
-            problem = _INTERRUPTED
-        elif not covers_path(places, track, finished.belt, self._views):
-            problem = _BUSY if track.view_skipped else _GAP
-        if not views:
-            return PendingVerdict(None, _NO_APPLE if found else problem)
-        grading = self._workers.grade(_name(sequence), views, rejected=problem is _OVERLAPPED)
-        return PendingVerdict(grading, problem)
+    def start(self, track: Track, views: Sequence[PendingView]) -> None:
+        """Have a fruit graded that will get no more views. A second call does nothing.
 
-    def sort(
-        self,
-        finished: LeavingFruit,
-        sequence: int,
-        collecting: Future[PendingVerdict],
-        outlets: Outlets,
-    ) -> SortedFruit:
+        A fruit has its last view shortly before it leaves, so its verdict can be ready by then.
+        """
+        if track not in self._grading:
+            self._grading[track] = self._workers.grade(views, track.frames, doubled=track.doubled)
+
+    def sort(self, finished: LeavingFruit, sequence: int, outlets: Outlets) -> SortedFruit:
         """Wait for the verdict, and choose the outlet. A failure gives a result too."""
-        name, pictures, sample, error = _name(sequence), None, None, None
+        name, pictures, sample, error = f"fruit-{sequence:06d}", None, None, None
+        grading = self._grading.pop(finished.track)
         try:
-            grading, problem = collecting.result()
-            if grading:
-                graded, pictures, sample = self._await(grading, finished)
+            if done := grading.result(self._time_left_s(finished)):
+                graded, pictures, sample = done
+                graded = Graded(replace(graded.apple, fruit=name), graded.verdict)
+                problem = self._passage_problem(finished)
             elif finished.views:
-                graded = self._ungraded(name, "may not be an apple")
+                graded, problem = self._ungraded(name, "may not be an apple"), _NO_APPLE
             else:
                 graded = self._ungraded(name, "no view of it was graded")
+                problem = self._passage_problem(finished)
         except TimeoutError:
+            grading.cancel()
             graded, problem = self._ungraded(name, "not graded in time"), _OVERDUE
         except Exception as cause:
             error = _CRASHED if isinstance(cause, WorkerCrashed) else cause_of(cause)
@@ -137,14 +117,22 @@ class Sorter:
         apple = Apple(fruit=name, views=(), surface_seen=0, defect_fraction=0)
         return Graded(apple, Verdict.review([f"Review: {why}"], self._workers.standard.classes[0]))
 
-    def _await(self, task: Future[T], finished: LeavingFruit) -> T:
+    def _passage_problem(self, finished: LeavingFruit) -> _Problem | None:
+        """What went wrong on the fruit's way through the picture. Its views must be done."""
+        track, views = finished.track, [pending.result() for pending in finished.views]
+        if track.doubled or mostly_hidden(views):
+            return _OVERLAPPED
+        if track.interrupted:
+            return _INTERRUPTED
+        places = list(compress(track.keyframe_centres, views))
+        if not covers_path(places, track, finished.belt, self._views):
+            return _BUSY if track.view_skipped else _GAP
+        return None
+
+    def _time_left_s(self, finished: LeavingFruit) -> float | None:
         if self._deadline_s is None:
-            return task.result()
-        return task.result(max(finished.left + self._deadline_s - time.monotonic(), 0))
-
-
-def _name(sequence: int) -> str:
-    return f"fruit-{sequence:06d}"
+            return None
+        return max(finished.left + self._deadline_s - time.monotonic(), 0)
 
 
 def _half_seen(apple: Apple, outlets: Outlets) -> _Problem | None:

@@ -1,4 +1,4 @@
-"""The line's two tasks for worker processes: segment a keyframe, and grade a fruit that has left.
+"""The line's two tasks for worker processes: segment a keyframe, and grade a fruit from its views.
 
 Threads would be slower, because half of the work holds Python's global lock. Views return to the
 parent between the two tasks, so any idle worker can take the second, and a crash loses one task.
@@ -19,7 +19,10 @@ from pomograde.core.verdict import REJECT, REVIEW, Graded
 from pomograde.core.view import Flag, Outline, View
 from pomograde.grader import Grader
 from pomograde.line.board import BOARD_EVERY_S
+from pomograde.line.futures import after
 from pomograde.line.result import RejectPictures
+from pomograde.line.tracking.tracks import TrackFrame
+from pomograde.measure.registration.rolling import Thumbnail, follow_rolling
 from pomograde.reports.overlay import overlay
 from pomograde.reports.pictures import fruit_picture
 from pomograde.runtime.pool import WorkerPool
@@ -67,6 +70,16 @@ class PendingView(NamedTuple):
     photo: Photo | None
     """Its frame, if frames are kept."""
 
+    def result(self) -> PackedView | None:
+        """Wait for the view. None if it shows no apple."""
+        return self.views.result()[self.number]
+
+
+def mostly_hidden(views: Sequence[PackedView | None]) -> bool:
+    """Whether the views have a notched outline, as two fruit do that are taken for one."""
+    hidden = [view.hidden for view in views if view]
+    return sum(hidden) > len(hidden) / 2
+
 
 class GradingWorkers:
     """A pool in which each worker has a copy of one `Grader`."""
@@ -100,12 +113,25 @@ class GradingWorkers:
         return [PendingView(task, number, one, kept) for number, one in enumerate(outlines)]
 
     def grade(
-        self, name: str, views: Sequence[PackedView], *, rejected: bool
-    ) -> Future[GradeTaskResult]:
-        """Measure and judge a fruit. Pictures are made for reject, review, or with `rejected`."""
-        if sample := time.monotonic() >= self._sample_due:
-            self._sample_due = time.monotonic() + BOARD_EVERY_S
-        return self._pool.submit(_grade, self._spec, name, views, self._pictures, rejected, sample)
+        self, views: Sequence[PendingView], frames: Sequence[TrackFrame], *, doubled: bool
+    ) -> Future[GradeTaskResult | None]:
+        """Measure and judge a fruit as soon as its views are segmented; None if there are none.
+
+        Pictures are made for reject, review, and fruit that lie on one another.
+        """
+
+        def submit() -> Future[GradeTaskResult] | None:
+            packed = [pending.result() for pending in views]
+            if not any(packed):
+                return None
+            if sample := time.monotonic() >= self._sample_due:
+                self._sample_due = time.monotonic() + BOARD_EVERY_S
+            in_order = iter(packed)
+            pairs = [(one.thumbnail, next(in_order) if one.is_keyframe else None) for one in frames]
+            rejected = doubled or mostly_hidden(packed)
+            return self._pool.submit(_grade, self._spec, pairs, self._pictures, rejected, sample)
+
+        return after([pending.views for pending in views], submit)
 
 
 def _surroundings(outline: Outline) -> tuple[slice, slice]:
@@ -122,7 +148,11 @@ def _warm_up(spec: GraderSpec) -> None:
     grader, fruit, camera = load_grader(spec), make_fruit(0), Camera((160, 160), 700)
     scenes = [render([Placed(fruit, facing(90, azimuth))], camera) for azimuth in range(0, 160, 40)]
     grader.segmenter(scenes[0].photo(), scenes[0].sights[0].outline)
-    _grade(spec, "", [PackedView.of(scene.views()[0]) for scene in scenes], True, True, True)
+    views = [PackedView.of(scene.views()[0]) for scene in scenes]
+    thumbnails = [Thumbnail.of(scene.photo(), scene.sights[0].outline, 1) for scene in scenes]
+    # Once with a frame between the views and once without, as each builds tables of its own.
+    for kept in (views, [*views[:2], None, *views[3:]]):
+        _grade(spec, list(zip(thumbnails, kept, strict=True)), True, True, True)
 
 
 def _segment(
@@ -144,13 +174,14 @@ def _stayed_on(outline: Outline, view: View) -> bool:
 
 def _grade(
     spec: GraderSpec,
-    name: str,
-    views: Sequence[PackedView],
+    frames: Sequence[tuple[Thumbnail, PackedView | None]],
     pictures: bool,
     rejected: bool,
     sample: bool,
 ) -> GradeTaskResult:
-    graded = load_grader(spec).judge(name, [pickle.loads(view.pickled) for view in views])
+    views = {i: pickle.loads(view.pickled) for i, (_, view) in enumerate(frames) if view}
+    rolled = follow_rolling(list(views.values()), [one for one, _ in frames], list(views))
+    graded = load_grader(spec).judge("the fruit", rolled)
     bare = Graded(graded.apple, graded.verdict)
     rejected |= graded.verdict.grade in (REJECT, REVIEW)
     if not pictures or not (rejected or sample):

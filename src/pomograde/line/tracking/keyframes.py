@@ -4,15 +4,21 @@ A fruit turns as it travels, so views at even distances show different sides.
 """
 
 from itertools import pairwise
+from math import ceil
 from statistics import median
 
-from pomograde.line.tracking.tracks import CLEARANCE, Belt, Track
+from pomograde.core.photo import Photo
+from pomograde.core.view import Outline
+from pomograde.line.tracking.tracks import CLEARANCE, Belt, Track, TrackFrame
+from pomograde.measure.registration.rolling import Thumbnail
 
 _BLURRED = 0.7
 """A frame with less than this share of the fruit's recent sharpness is skipped."""
 _RECENT_FRAMES = 3
 _WIDEST_GAP = 0.4
 """The share of its path over which a fruit may go unseen."""
+_STEPS = 10
+"""A fruit's rotation is followed in at least so many steps: 30° each, if it turns about once."""
 
 
 def is_due(track: Track, belt: Belt, step_px: float, views: int) -> bool:
@@ -40,6 +46,25 @@ def is_due(track: Track, belt: Belt, step_px: float, views: int) -> bool:
     return now_px - previous_px + step_px / 2 >= wanted_px
 
 
+def is_due_between(track: Track, belt: Belt, step_px: float, views: int) -> bool:
+    """Whether this frame is wanted between two keyframes, to follow the fruit's rotation."""
+    if track.returned or not 0 < len(track.keyframe_centres) < views or views > _STEPS:
+        return False
+    gone_px = belt.forward(track.centre - track.frames[-1].centre)
+    return gone_px + step_px / 2 >= _step_spacing_px(track, belt, views)
+
+
+def add_frame(
+    track: Track, belt: Belt, views: int, photo: Photo, outline: Outline, *, is_keyframe: bool
+) -> None:
+    """Add this frame to the track's `frames`. It replaces one that came just before it."""
+    frames, least_px = track.frames, _step_spacing_px(track, belt, views) / 2
+    if frames and not frames[-1].is_keyframe and abs(track.centre - frames[-1].centre) < least_px:
+        frames.pop()
+    travel_px = abs(track.centre - frames[-1].centre) if frames else 0
+    frames.append(TrackFrame(Thumbnail.of(photo, outline, travel_px), track.centre, is_keyframe))
+
+
 def is_sharp(track: Track, sharpness: float) -> bool:
     """Record a frame's sharpness. False if it is blurred and a later frame can be used instead."""
     recent = track.sharpness
@@ -55,6 +80,12 @@ def covers_path(centres: list[complex], track: Track, belt: Belt, views: int) ->
     stops = sorted([first_px, *map(belt.along, centres), last_px])
     widest_px = max(after - before for before, after in pairwise(stops))
     return widest_px <= max(_WIDEST_GAP, 1.3 / (views - 1)) * (last_px - first_px)
+
+
+def _step_spacing_px(track: Track, belt: Belt, views: int) -> float:
+    """The distance between two views, in the fewest equal parts that give `_STEPS` in all."""
+    first_px, last_px = _path(track, belt)
+    return (last_px - first_px) / (views - 1) / ceil(_STEPS / (views - 1))
 
 
 def _path(track: Track, belt: Belt) -> tuple[float, float]:

@@ -1,11 +1,13 @@
 """The tracker's state: a `Track` for each fruit, and one `Belt`."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from pomograde.core.view import Outline
 from pomograde.line.tracking.detections import Detection
+from pomograde.measure.registration.rolling import Thumbnail
 
 CLEARANCE = 1.15
 """A fruit counts as whole this many radii from the border. Over 1, as cut outlines are smaller."""
@@ -79,6 +81,14 @@ class Belt:
         return depth >= CLEARANCE * radius_px
 
 
+class TrackFrame(NamedTuple):
+    """A fruit in one frame."""
+
+    thumbnail: Thumbnail
+    centre: complex
+    is_keyframe: bool
+
+
 @dataclass(slots=True, eq=False, weakref_slot=True)
 class Track:
     """One fruit, followed from frame to frame."""
@@ -114,6 +124,8 @@ class Track:
     """Whether it has been reported. It is still tracked, so that it is not counted again."""
     keyframe_centres: list[complex] = field(default_factory=list)
     """Its centre in each frame that was chosen as a view."""
+    frames: list[TrackFrame] = field(default_factory=list)
+    """Its keyframes and some frames between them, in which its rotation is followed."""
     view_skipped: bool = False
     """Whether a view was skipped because the workers were busy."""
     sharpness: list[float] = field(default_factory=list)

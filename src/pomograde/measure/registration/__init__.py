@@ -8,5 +8,7 @@
 4. `pairwise` chooses which pairs to try, and accepts or rejects each result.
 5. `pose_graph` joins the accepted pairs into one rotation for each view.
 
+In a video, `rolling` finds the rotations beforehand, from the frames between the views.
+
 `opposite` then finds two views that could not be registered because they show opposite sides.
 """

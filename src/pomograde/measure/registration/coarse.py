@@ -16,8 +16,8 @@ from pomograde.measure.registration.overlap import overlap_points, overlap_weigh
 from pomograde.measure.registration.rotation import about_z
 from pomograde.measure.registration.texture import SIDE, Textures, to_texture
 
-_SPINS = 36
-_SPIN_RAD = 2 * pi / _SPINS
+SPINS = 36
+_SPIN_RAD = 2 * pi / SPINS
 _POINTS = 144
 _SEEN_BACK = np.array([[-1], [-1], [1]], np.float32)
 
@@ -33,12 +33,12 @@ class CoarseSearch:
             overlap_weights()[:tilts, None] / (np.vecdot(overlaps, overlaps) + 1e-6)
         )
         axes = np.array([pose.axis_xyz if pose else (0, 0, 0) for pose in poses], np.float32)
-        self._axes = (axes @ _to_midway()[:tilts].reshape(-1, 3).T).reshape(-1, tilts, _SPINS, 3)
+        self._axes = (axes @ _to_midway()[:tilts].reshape(-1, 3).T).reshape(-1, tilts, SPINS, 3)
         self._poses, self._tilts = poses, tilts
 
     def scores(self, pairs: Ints) -> Floats:
         """The scores (n, tilts, first spins, second spins) of pairs (n, 2) of views."""
-        scores = np.empty((len(pairs), self._tilts, _SPINS, _SPINS), np.float32)
+        scores = np.empty((len(pairs), self._tilts, SPINS, SPINS), np.float32)
         for volume, (first, second) in zip(scores, pairs.tolist(), strict=True):
             # The second view sees the overlap from the other side, which swaps its two halves.
             a, b = self._overlaps[first], self._overlaps[second].mT
@@ -56,13 +56,17 @@ class CoarseSearch:
 def peak_rotations(scores: Floats) -> Floats:
     """The best rotation (n, 3, 3) in each result of `CoarseSearch.scores`."""
     peaks = scores.reshape(len(scores), -1).argmax(axis=1)
-    tilt, first, second = np.unravel_index(peaks, scores.shape[1:])
-    return _spins()[second - _SPINS // 2] @ tilt_rotations()[tilt] @ _spins()[-first]
+    return cell_rotations(*np.unravel_index(peaks, scores.shape[1:]))
+
+
+def cell_rotations(tilt: Ints, first: Ints, second: Ints) -> Floats:
+    """The rotations (n, 3, 3) at these indices of a result of `CoarseSearch.scores`."""
+    return _spins()[second - SPINS // 2] @ tilt_rotations()[tilt] @ _spins()[-first]
 
 
 @cache
 def _spins() -> Floats:
-    return about_z(np.arange(_SPINS) * _SPIN_RAD)
+    return about_z(np.arange(SPINS) * _SPIN_RAD)
 
 
 @cache

@@ -13,8 +13,9 @@ from pomograde.core.arrays import Floats, Ints, Mask
 from pomograde.measure.registration.coarse import CoarseSearch, peak_rotations
 from pomograde.measure.registration.overlap import NEAR_TILTS, TILTS
 from pomograde.measure.registration.refine import refine
+from pomograde.measure.registration.rolling import RolledView
 from pomograde.measure.registration.rotation import angles_between
-from pomograde.measure.registration.texture import skin_textures
+from pomograde.measure.registration.texture import Textures, skin_textures
 from pomograde.measure.sphere_model import SphereModel
 
 # The score that a link needs. A wider search finds higher false peaks, so it needs a higher score.
@@ -61,9 +62,18 @@ class PairwiseRegistration:
     """Finds the links between the views of one fruit."""
 
     def __init__(self, spheres: Sequence[SphereModel]) -> None:
+        self._spheres = spheres
         self._poses = poses = [sphere.view.pose for sphere in spheres]
-        self._textures = skin_textures(spheres)
         self._axes = [pose and np.array(pose.axis_xyz) for pose in poses]
+
+    def followed(self) -> list[Link]:
+        """The links that `rolling` has found already. They are surer than the views' poses."""
+        views = enumerate(sphere.view for sphere in self._spheres)
+        return [
+            Link(i - 1, i, view.turn, _MIN_SCORE_CONSECUTIVE if view.sure else _MIN_SCORE_EXPECTED)
+            for i, view in views
+            if isinstance(view, RolledView)
+        ]
 
     def repeats(self) -> list[Link]:
         """Identity links between nearly equal pictures, with a score that other links beat."""
@@ -125,6 +135,10 @@ class PairwiseRegistration:
         spread = np.sort(redness.reshape(len(redness), -1))[:, 4::8]
         size = (spread * spread).sum(axis=1)
         return 2 * spread @ spread.T - size - size[:, None]
+
+    @cached_property
+    def _textures(self) -> Textures:
+        return skin_textures(self._spheres)
 
     @cached_property
     def _search(self) -> CoarseSearch:

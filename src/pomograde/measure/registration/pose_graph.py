@@ -53,7 +53,7 @@ def register_views(spheres: Sequence[SphereModel]) -> list[Component]:
             _align_to_axis([0], np.eye(3, dtype=np.float32)[None], np.ones((1, 1), bool), spheres)
         ]
     pairwise = PairwiseRegistration(spheres)
-    links = pairwise.repeats() + pairwise.in_order(np.arange(count))
+    links = pairwise.followed() or pairwise.repeats() + pairwise.in_order(np.arange(count))
     component_of, rotations = _spanning_tree(count, links)
     if len(set(component_of.tolist())) > 1:
         links += _joining_links(spheres, pairwise, links, component_of)

@@ -54,8 +54,11 @@ def to_texture(directions: Floats) -> tuple[Floats, Floats]:
     return directions[..., 0, :] * gain + MIDDLE, directions[..., 1, :] * gain + MIDDLE
 
 
-def skin_textures(spheres: Sequence[SphereModel]) -> Textures:
-    """Filter the views of one fruit, and remove what does not move when the fruit turns."""
+def skin_textures(spheres: Sequence[SphereModel], same_picture: float = _SAME_PICTURE) -> Textures:
+    """Filter the views of one fruit, and remove what does not move when the fruit turns.
+
+    Views whose brightness correlates more than `same_picture` are `repeats`.
+    """
     count = len(spheres)
     rgb, labels = map(np.concatenate, zip(*map(_projected, spheres), strict=True))
     skin = (cv2.LUT(labels, _IS_SKIN).reshape(count, SIDE, SIDE) * _grid()[1]).reshape(-1, SIDE)
@@ -63,7 +66,7 @@ def skin_textures(spheres: Sequence[SphereModel]) -> Textures:
     redness = red - green
     sharp = _band_pass(np.array([0.4 * red + 0.6 * green, 1.5 * redness]), skin)
     flat = sharp.reshape(2, count, -1)
-    distinct = _distinct(flat[0])
+    distinct = _distinct(flat[0], same_picture)
     if len(distinct) > 1:
         flat -= _lighting([flat[:, i] for i in distinct[:: len(distinct) // 16 + 1]])[:, None]
     repeats = np.ones(count, bool)
@@ -85,8 +88,9 @@ def _projected(sphere: SphereModel) -> tuple[Bytes, Bytes]:
     """A view's colours (SIDE, SIDE, 3) without aliasing, and its labels."""
     points_xy = sphere.to_pixels(_grid()[0])
     labels = sphere.labels_at(points_xy).reshape(SIDE, SIDE)
-    small = cv2.resize(sphere.view.rgb, (_SMALL_PX, _SMALL_PX), interpolation=cv2.INTER_AREA)
-    zoom = _SMALL_PX / len(sphere.view.rgb)
+    side_px = min(_SMALL_PX, len(sphere.view.rgb))
+    small = cv2.resize(sphere.view.rgb, (side_px, side_px), interpolation=cv2.INTER_AREA)
+    zoom = side_px / len(sphere.view.rgb)
     places_xy = points_xy.reshape(SIDE, SIDE, 2) * zoom + (zoom - 1) / 2
     small = cv2.GaussianBlur(small, (3, 3), 0.55)
     return cv2.remap(small, places_xy, None, cv2.INTER_LINEAR), labels
@@ -106,12 +110,12 @@ def _band_pass(planes: Floats, skin: Floats) -> Floats:
     return planes / size.reshape(planes.shape)
 
 
-def _distinct(pictures: Floats) -> list[int]:
+def _distinct(pictures: Floats, same_picture: float) -> list[int]:
     """The indices of the pictures (views, pixels) that differ from the last distinct one."""
     pictures = pictures / np.sqrt(np.vecdot(pictures, pictures) + 1e-9)[:, None]
     distinct = [0]
     for view in range(1, len(pictures)):
-        if pictures[view] @ pictures[distinct[-1]] <= _SAME_PICTURE:
+        if pictures[view] @ pictures[distinct[-1]] <= same_picture:
             distinct.append(view)
     return distinct
 
