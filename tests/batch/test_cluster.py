@@ -12,7 +12,7 @@ import pytest
 from pomograde.batch import cluster, dispatch
 from pomograde.batch.jobs import Job
 from pomograde.batch.library import grade
-from pomograde.batch.work import WorkerConfig
+from pomograde.batch.work import JobResult, WorkerConfig
 from pomograde.core.errors import PomogradeError
 from pomograde.grader import Settings
 from pomograde.runtime.worker import GraderSpec
@@ -93,7 +93,7 @@ class Counting:
         self.in_flight -= 1
         if self.crash:
             raise dispatch.WorkerCrashed
-        return [job.name for job in jobs]
+        return [JobResult(job) for job in jobs]
 
     def run(self, jobs):
         return dispatch.dispatch(jobs, self.submit, lambda: 4)
@@ -104,7 +104,7 @@ JOBS = [Job(str(number), (), "", 0.05) for number in range(1000)]
 
 def test_the_tasks_in_flight_are_bounded():
     workers = Counting()
-    names = [name for task in workers.run(JOBS) for name in task]
+    names = [result.job.name for task in workers.run(JOBS) for result in task]
     assert (sorted(names, key=int), workers.most) == ([job.name for job in JOBS], 4)
 
 

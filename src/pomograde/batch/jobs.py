@@ -13,9 +13,8 @@ from pomograde.core.errors import PomogradeError
 
 MAX_GROUP_PHOTOS = 400
 _PLACE_ON_TRAY = re.compile(r"(.*)#[0-9]+")
-# Rough figures for one core. They size the tasks and the pool, and affect no result.
+# For one core and the quickest method. They size the tasks and the pool, and affect no result.
 _SECONDS_PER_PHOTO = 0.008
-_ACCURATE_SECONDS_PER_PHOTO = 0.12
 _BYTES_PER_SECOND = 15e6
 
 
@@ -28,7 +27,7 @@ class Job(NamedTuple):
     fingerprint: str
     """Changes when a photo is added, removed, renamed or written to."""
     seconds: float
-    """A guess at how long it takes."""
+    """The least that it is likely to take. `Pace` corrects this as the jobs are done."""
 
 
 def plan_jobs(photos: Sequence[PhotoFile], group: str | None) -> list[Job]:
@@ -54,11 +53,6 @@ def jobs_of(
             groups[_free_name(name, groups)] = groups[name]
             del groups[name]
     return [_job(name, groups[name]) for name in sorted(groups, key=natural_order)]
-
-
-def for_the_accurate_model(job: Job) -> Job:
-    """The job with its guess of the time raised to that model's."""
-    return job._replace(seconds=job.seconds + _ACCURATE_SECONDS_PER_PHOTO * len(job.photos))
 
 
 def _free_name(name: str, groups: dict[str, list[PhotoFile]]) -> str:

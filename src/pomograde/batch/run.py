@@ -1,23 +1,20 @@
 """A batch from start to end: find, plan, skip what is stored, grade, store, write."""
 
 import hashlib
-import math
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from pomograde.batch.criteria import Criteria, keep_metadata
-from pomograde.batch.dispatch import dispatch, in_tasks
 from pomograde.batch.extras import COCO, LABELME, write_extras
 from pomograde.batch.finding import PhotoFile, as_text, find_photos, natural_order
-from pomograde.batch.jobs import Job, for_the_accurate_model, plan_jobs
+from pomograde.batch.jobs import Job, plan_jobs
 from pomograde.batch.summary import Progress, Summary, summarise, superseded
 from pomograde.batch.update import LotUpdate
-from pomograde.batch.work import PICTURES, JobResult, WorkerConfig, measure_job, run_task
+from pomograde.batch.work import PICTURES, JobResult, WorkerConfig
+from pomograde.batch.workers import BatchWorkers
 from pomograde.core.errors import PomogradeError
 from pomograde.grader import Grader, Settings
 from pomograde.grading.lot import Lot, LotTerms
@@ -26,13 +23,11 @@ from pomograde.grading.standard import BUILT_IN
 from pomograde.reports.methods import METHODS_FILE
 from pomograde.reports.outputs import BATCH_FILES
 from pomograde.runtime.folder import MASKS, OutputFolder, Owner, claim, writing_in
-from pomograde.runtime.pool import WorkerPool, usable_cores
+from pomograde.runtime.pool import WorkerPool
 from pomograde.runtime.publish import write_lot
 from pomograde.runtime.worker import GraderSpec, cause_of
 from pomograde.segment.model_file import SHIPPED
 from pomograde.store import Item, LotInfo, LotRow, Store, StoredLot
-
-_MIN_SECONDS_PER_WORKER = 0.7
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -80,8 +75,6 @@ class Batch:
         self._other_files: list[str] = []
         photos = find_photos(request.paths, out, self._other_files.append)
         self._jobs, metadata = self._plan(photos)
-        if request.settings.method == "network" and request.settings.model != "fast":
-            self._jobs = list(map(for_the_accurate_model, self._jobs))
         self._criteria = Criteria(
             self._grader.standard, request.settings.variety, request.weights, metadata=metadata
         )
@@ -92,8 +85,8 @@ class Batch:
     def items(self, *, keep_views: bool, progress: Progress | None = None) -> list[Item]:
         """Grade everything and store nothing."""
         config = WorkerConfig(GraderSpec.of(self._grader), keep_views=keep_views)
-        with self._pool(self._jobs, isolate=False) as pool:
-            tasks = self._graded(config, self._jobs, pool, progress)
+        with self._workers(isolate=False) as workers:
+            tasks = self._graded(config, self._jobs, workers, progress)
             return sorted((item for items in tasks for item in items), key=lambda item: item.rank)
 
     def run(self, out: Path, progress: Progress | None = None) -> Summary:
@@ -108,12 +101,12 @@ class Batch:
             extras = frozenset(stored.info().details["extras"])
             config = WorkerConfig(GraderSpec.of(self._grader), extras)
             update = LotUpdate(stored, self._jobs, config)
-            with self._pool(update.to_do, isolate=was_cut_short) as pool:
-                for items in self._graded(config, update.to_do, pool, progress):
+            with self._workers(isolate=was_cut_short) as workers:
+                for items in self._graded(config, update.to_do, workers, progress):
                     with store.transaction():
                         for item in items:
                             update.put(item)
-                lot = self._write(stored, folder, update.images, pool)
+                lot = self._write(stored, folder, update.images, workers.pool)
             with writing_in(out):
                 kept_files = write_extras(
                     stored,
@@ -181,21 +174,17 @@ class Batch:
             stored.mark_finished(False)
         return stored
 
-    def _pool(
-        self, jobs: Sequence[Job], *, isolate: bool
-    ) -> AbstractContextManager[WorkerPool | None]:
-        """Workers on this computer, unless this process or a cluster is to do the work."""
-        useful = math.floor(sum(job.seconds for job in jobs) / _MIN_SECONDS_PER_WORKER)
-        size = min(self._request.workers or max(1, min(useful, usable_cores())), len(jobs))
-        # If a photo killed the last run, it now kills only a worker, and becomes an error.
-        wanted = size > 1 or (size == 1 and isolate)
-        return WorkerPool(size) if wanted and not self._request.cluster else nullcontext()
+    def _workers(self, *, isolate: bool) -> BatchWorkers:
+        request = self._request
+        return BatchWorkers(
+            self._grader, request.workers, request.cluster, request.paths[0], isolate=isolate
+        )
 
     def _graded(
         self,
         config: WorkerConfig,
         jobs: Sequence[Job],
-        pool: WorkerPool | None,
+        workers: BatchWorkers,
         progress: Progress | None,
     ) -> Iterator[list[Item]]:
         """The items of `jobs`, judged, a task at a time."""
@@ -203,28 +192,11 @@ class Batch:
         done = total - _count_photos(jobs)
         if progress:
             progress(done, total)
-        for task in self._measured(config, jobs, pool):
+        for task in workers.measure(config, jobs):
             yield [self._item(result) for result in task]
             done += sum(len(result.job.photos) for result in task)
             if progress:
                 progress(done, total)
-
-    def _measured(
-        self, config: WorkerConfig, jobs: Sequence[Job], pool: WorkerPool | None
-    ) -> Iterator[list[JobResult]]:
-        """Measure the jobs in the pool, on the cluster, or in this process."""
-        if pool:
-            # Two tasks for each worker, so that the next is ready when one ends.
-            yield from dispatch(jobs, partial(pool.submit, run_task, config), lambda: 2 * pool.size)
-        elif self._request.cluster and jobs:
-            from pomograde.batch.cluster import Cluster
-
-            with Cluster(config, self._request.cluster) as cluster:
-                cluster.check(str(self._request.paths[0].resolve()))
-                yield from cluster.run(jobs)
-        else:
-            for task in in_tasks(jobs):
-                yield [measure_job(self._grader, config, job) for job in task]
 
     def _item(self, result: JobResult) -> Item:
         """Judge a job's fruit. A failure becomes the job's error, and the batch continues."""

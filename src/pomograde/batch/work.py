@@ -1,7 +1,8 @@
 """What a worker does: from the files of a job to the measurements of its fruit."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pomograde.batch.extras import COCO, make_extras
 from pomograde.batch.finding import PhotoFile
@@ -49,6 +50,8 @@ class JobResult:
     blobs: tuple[Blob, ...] = ()
     fingerprint: str = ""
     """Empty after an error, so that the next run tries the job again."""
+    seconds: float = 0.0
+    """What the job took."""
 
     @classmethod
     def failed(cls, job: Job, cause: str) -> "JobResult":
@@ -64,6 +67,11 @@ def run_task(config: WorkerConfig, jobs: Sequence[Job]) -> list[JobResult]:
 
 def measure_job(grader: Grader, config: WorkerConfig, job: Job) -> JobResult:
     """Measure one fruit or tray. Whatever goes wrong with its photos becomes its errors."""
+    start = time.perf_counter()
+    return replace(_measure(grader, config, job), seconds=time.perf_counter() - start)
+
+
+def _measure(grader: Grader, config: WorkerConfig, job: Job) -> JobResult:
     errors, views_per_photo, fruit = [], [], []
     blobs: list[Blob] = []
     for photo in job.photos:
