@@ -1,5 +1,6 @@
 """Fruit and lesions over time, from the true masks of rendered apples."""
 
+import io
 from dataclasses import replace
 from functools import cache
 from math import pi
@@ -13,6 +14,7 @@ from pomograde.batch.stored_views import pack_views, unpack_views
 from pomograde.core.labels import Label
 from pomograde.core.photo import Window
 from pomograde.core.view import Mark, Outline
+from pomograde.trial.checkpoint import dump_state, load_state
 from pomograde.trial.identity import TrayIdentity
 from pomograde.trial.lesions import LesionTracker
 
@@ -111,6 +113,28 @@ def test_lesions_keep_their_numbers_and_stay_apart_when_they_touch(moves):
     assert diameters(days[1]) == pytest.approx({1: 22, 2: 6}, abs=1.5)
     assert diameters(days[3]) == pytest.approx({1: 38, 2: 18}, abs=2.5)
     assert [one.touches for one in days[1] + days[3]] == [(), (), (2,), (1,)]
+
+
+def restored(state):
+    return load_state(dump_state(state, lambda view: None), None)
+
+
+def test_trackers_go_on_from_a_checkpoint_as_if_they_had_not_stopped(identity):
+    tracker, stopped = LesionTracker(), LesionTracker()
+    for day, (sizes, spin_deg) in enumerate([((0, 14), 0), ((6, 22), 170), ((18, 38), 60)]):
+        views, stopped = [rotting(sizes, spin_deg)], restored(stopped)
+        assert stopped.add(day, views, 0) == tracker.add(day, views, 0)
+    identity.add(tray([None, *range(1, 12)]))
+    order, stopped = [0, 7, 2, 3, 4, 5, 6, 1, 8, 9, 10, 11], restored(identity)
+    assert stopped.add(tray(order, -1)).fruit == order
+    assert stopped.cells() == identity.cells()
+
+
+def test_a_checkpoint_builds_no_class_of_another_package():
+    tree = b'["object", "subprocess", "Popen", ["dict"]]'
+    np.savez(file := io.BytesIO(), tree=np.frombuffer(tree, np.uint8))
+    with pytest.raises(TypeError, match=r"cannot hold a subprocess\.Popen"):
+        load_state(file.getvalue(), None)
 
 
 def test_a_speck_takes_no_share_of_the_rot_that_overruns_it():

@@ -20,6 +20,7 @@ from pomograde.core.errors import PomogradeError
 from pomograde.grader import Settings
 from pomograde.reports.tables import COLUMNS
 from pomograde.simulate.demo_trial import GROWTH_MM_PER_DAY, PATTERN
+from pomograde.store import Store
 from pomograde.trial import series
 from pomograde.trial.run import Trial
 
@@ -49,6 +50,18 @@ def photos(walked, tmp_path):
 def run(photos, out, pattern=PATTERN, by=(), **request):
     request = Request(paths=[photos], settings=Settings(model="fast"), **{"workers": 1} | request)
     return Trial(request, out, pattern, by).run(out)
+
+
+def spy_on_following(monkeypatch):
+    """The list that gets the photos of each visit that is followed from now on."""
+    photos, follow = [], series.follow
+
+    def spy(lot, one, after):
+        photos.extend(image for visit in one.visits for image in visit.images)
+        return follow(lot, one, after)
+
+    monkeypatch.setattr(series, "follow", spy)
+    return photos
 
 
 def test_every_fruit_has_a_row_on_every_day(walked):
@@ -94,10 +107,9 @@ def test_a_new_day_costs_only_its_photos_and_gives_the_same_files(photos, tmp_pa
     run(photos, tmp_path / "daily", masks=True)
     assert len(rows(tmp_path / "daily/trial.csv", status="no photo", present="false")) == 6
     (tmp_path / "later.jpg").rename(photos / "A/day12.jpg")
-    followed, follow = [], series.follow
-    monkeypatch.setattr(series, "follow", lambda lot, one: followed.append(one) or follow(lot, one))
+    followed = spy_on_following(monkeypatch)
     assert run(photos, tmp_path / "daily").reused_photos == 7
-    assert [one.name for one in followed] == ["A"]
+    assert followed == ["A/day12.jpg"]
     for name in ("trial.csv", "lesions.csv", "summary.csv", "report.html", "masks/A/day12.jpg.png"):
         assert (tmp_path / "daily" / name).read_bytes() == (
             tmp_path / "at-once" / name
@@ -107,6 +119,27 @@ def test_a_new_day_costs_only_its_photos_and_gives_the_same_files(photos, tmp_pa
         regrade(tmp_path / "daily")
     with pytest.raises(PomogradeError, match="holds the results of `pomograde trial`"):
         Batch(Request(paths=[photos]), tmp_path / "daily").run(tmp_path / "daily")
+
+
+def test_a_late_or_mended_photo_is_followed_and_a_broken_one_costs_nothing(
+    photos, tmp_path, monkeypatch
+):
+    shutil.rmtree(photos / "B")
+    run(photos, tmp_path / "at-once")
+    out, good = tmp_path / "daily", {path: path.read_bytes() for path in photos.glob("A/*")}
+    (photos / "A/day4.jpg").write_bytes(b"broken")
+    (photos / "A/day12.jpg").unlink()
+    run(photos, out)
+    followed = spy_on_following(monkeypatch)
+    (photos / "A/day12.jpg").write_bytes(good[photos / "A/day12.jpg"])
+    assert run(photos, out).error_count == 1
+    assert followed == ["A/day12.jpg"]
+    (photos / "A/day4.jpg").write_bytes(good[photos / "A/day4.jpg"])
+    assert run(photos, out).error_count == 0
+    for name in ("trial.csv", "lesions.csv"):
+        assert (out / name).read_bytes() == (tmp_path / "at-once" / name).read_bytes()
+    with Store(out, read_only=True) as store:
+        assert len(store.lot(1).blob_sizes("checkpoint")) == 1
 
 
 def test_bad_and_mixed_up_photos_are_said_and_later_days_go_on(photos, tmp_path):
