@@ -17,8 +17,7 @@ from pomograde.evaluation.label_files import find_labels
 from pomograde.evaluation.scores import Mean
 from pomograde.grader import Grader, Settings
 from pomograde.reports.export import labelme, write_coco
-from pomograde.segment.model_file import MODELS, SHIPPED
-from pomograde.segment.skin import NetworkSegmenter
+from pomograde.segment.model_file import MODELS, SHIPPED, session
 from pomograde.simulate.blemishes import Blemish
 from pomograde.simulate.camera import Camera
 from pomograde.simulate.fruit import make_fruit
@@ -31,6 +30,7 @@ from pomograde.training.data.user_photos import user_photo  # noqa: E402
 from pomograde.training.export import load_weights  # noqa: E402
 from pomograde.training.nets.losses import skin_loss  # noqa: E402
 from pomograde.training.nets.mobilenet import FastNetwork  # noqa: E402
+from pomograde.training.quantise import float_model  # noqa: E402
 from pomograde.training.teach import Lesson  # noqa: E402
 
 CAMERA = Camera((400, 300), 1100)
@@ -120,11 +120,11 @@ def test_bad_labels_name_their_cause(folder, scene, change, message):
 
 def test_the_shipped_file_loads_into_torch_unchanged(scene):
     network = FastNetwork()
-    load_weights(network, onnx.load(MODELS / "fast.onnx"))
-    rgb = scene.views()[0].rgb
-    outputs = network(torch.from_numpy(rgb[None]))
-    for ours, runtime in zip(outputs, NetworkSegmenter("fast").network(rgb).values(), strict=True):
-        np.testing.assert_allclose(ours[0].detach(), runtime, atol=2e-3)
+    load_weights(network, shipped := onnx.load(MODELS / "fast.onnx"))
+    rgb = scene.views()[0].rgb[None]
+    in_float = session(float_model(shipped).SerializeToString()).run(None, {"rgb": rgb})
+    for ours, runtime in zip(network(torch.from_numpy(rgb)), in_float, strict=True):
+        np.testing.assert_allclose(ours.detach(), runtime, atol=2e-3)
 
 
 def test_the_loss_does_not_mind_which_label_of_a_set_is_chosen():

@@ -18,6 +18,7 @@ from pomograde.segment.model_file import (
     SKIN_OUTPUTS,
 )
 from pomograde.training.nets import dinov2
+from pomograde.training.quantise import float_model
 
 
 def detector_graph(network: nn.Module) -> onnx.ModelProto:
@@ -52,7 +53,7 @@ def backbone_of(accurate: onnx.ModelProto) -> onnx.ModelProto:
 
 def load_weights(network: nn.Module, model: onnx.ModelProto) -> None:
     """Give `network` the weights with which it was exported. New output channels are zero."""
-    saved = {tensor.name: tensor for tensor in model.graph.initializer}
+    saved = {tensor.name: tensor for tensor in float_model(model).graph.initializer}
     for name, weight in network.state_dict().items():
         known = torch.tensor(onnx.numpy_helper.to_array(saved[name]))
         weight.zero_()[: len(known)] = known

@@ -22,6 +22,7 @@ from pomograde.training.held_out import crop_scores, held_out_crops
 from pomograde.training.nets.decoder import ProbedDecoder
 from pomograde.training.nets.losses import skin_loss
 from pomograde.training.nets.mobilenet import FAST_INPUT_PX, FastNetwork
+from pomograde.training.quantise import quantised
 from pomograde.training.train import Schedule, train
 
 Progress = Callable[[int, int], None]
@@ -89,8 +90,9 @@ def _fine_tune_fast(
     network = FastNetwork(own_kinds)
     export.load_weights(network, model)
     schedule = Schedule(steps=steps, rate=0.003, report=lambda step, _: progress(step, steps))
-    train(network, skin_sampler(library, FAST_INPUT_PX), skin_loss, schedule)
-    return export.skin_graph(network, FAST_INPUT_PX)
+    sample = skin_sampler(library, FAST_INPUT_PX)
+    train(network, sample, skin_loss, schedule)
+    return quantised(export.skin_graph(network, FAST_INPUT_PX), sample)
 
 
 def _fine_tune_decoder(
