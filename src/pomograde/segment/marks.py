@@ -50,15 +50,15 @@ def _own_kind(own_kinds: Mapping[str, Floats], pixels_yx: tuple[Ints, Ints]) -> 
 
 def regions(defect: Floats, rgb: Bytes, rule: MarkRule) -> Iterator[tuple[Ints, Ints]]:
     """The rows and columns of each candidate, trimmed to the edge that the picture shows."""
-    likely = (defect > rule.threshold).view(np.uint8)
-    if not likely.any():
-        return
-    count, numbered, boxes, _ = cv2.connectedComponentsWithStats(likely)
-    for number in range(1, count):
-        x, y, width, height, _ = boxes[number]
+    unread = (defect > rule.threshold).view(np.uint8)
+    # Filling one candidate at a time visits far fewer pixels than labelling the whole crop.
+    while unread.flat[first := int(unread.argmax())]:
+        seed_xy = divmod(first, unread.shape[1])[::-1]
+        x, y, width, height = cv2.floodFill(unread, None, seed_xy, (2,), flags=8)[3]
         left, top = max(x - REACH_PX, 0), max(y - REACH_PX, 0)
         box = np.s_[top : y + height + REACH_PX, left : x + width + REACH_PX]
-        sharp = guided_filter(defect[box], rgb[box]) * (numbered[box] == number)
+        sharp = guided_filter(defect[box], rgb[box]) * (unread[box] == 2)
+        unread[box] &= 1
         rows, columns = np.nonzero(sharp > rule.edge * min(sharp.max(), 1))
         if len(rows):
             yield rows + top, columns + left
