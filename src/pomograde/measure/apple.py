@@ -11,13 +11,14 @@ from pomograde.core.labels import FIRST_DEFECT
 from pomograde.core.view import View
 from pomograde.measure.colour import BLUSH_HUE_DEG, SkinColour, skin_colour
 from pomograde.measure.registration.opposite import mark_opposite_sides
-from pomograde.measure.registration.pose_graph import register_views
+from pomograde.measure.registration.pose_graph import Component, register_views
 from pomograde.measure.shape import shape_features
 from pomograde.measure.shape_vector import Silhouettes
 from pomograde.measure.size import measure_size
 from pomograde.measure.sphere_model import SphereModel
 from pomograde.measure.surface.coverage import measure_coverage
-from pomograde.measure.surface.defects import fuse_defects
+from pomograde.measure.surface.defects import fuse_defects, group_tracks
+from pomograde.measure.surface.tracks import DefectTrack
 
 
 def measure_apple(name: str, views: Sequence[View], blush_hue_deg: float = BLUSH_HUE_DEG) -> Apple:
@@ -36,8 +37,7 @@ def measure_apple(name: str, views: Sequence[View], blush_hue_deg: float = BLUSH
     >>> round(measure_apple("a", scene.views()).surface_seen, 1)
     0.3
     """
-    spheres = [SphereModel.of(view) for view in views]
-    components = mark_opposite_sides(spheres, register_views(spheres))
+    spheres, components = _register(views)
     coverage = measure_coverage(spheres, components)
     size = measure_size(views)
     defects = fuse_defects(spheres, components, size)
@@ -67,6 +67,16 @@ def measure_apple(name: str, views: Sequence[View], blush_hue_deg: float = BLUSH
         height_to_width=size.height_to_width,
         shape=Silhouettes.of(measures).summary(),
     )
+
+
+def tracks_by_defect(views: Sequence[View]) -> list[list[DefectTrack]]:
+    """The marks of one fruit's views, grouped as `measure_apple` counts its defects."""
+    return group_tracks(*_register(views), measure_size(views))
+
+
+def _register(views: Sequence[View]) -> tuple[list[SphereModel], list[Component]]:
+    spheres = [SphereModel.of(view) for view in views]
+    return spheres, mark_opposite_sides(spheres, register_views(spheres))
 
 
 def _view_measures(sphere: SphereModel, rotation: Floats | None) -> ViewMeasures:

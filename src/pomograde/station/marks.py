@@ -4,13 +4,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from pomograde.core.view import View
-from pomograde.measure.registration.opposite import mark_opposite_sides
-from pomograde.measure.registration.pose_graph import register_views
-from pomograde.measure.size import measure_size
-from pomograde.measure.sphere_model import SphereModel
-from pomograde.measure.surface.grouping import could_be_same, importance
+from pomograde.measure.apple import tracks_by_defect
+from pomograde.measure.surface.grouping import importance
 from pomograde.measure.surface.observations import Observation
-from pomograde.measure.surface.tracks import find_tracks
 from pomograde.station.records import MarkId, ViewId
 
 _MAX_GROWTH = 2.0
@@ -40,23 +36,8 @@ def marks_by_defect(views: Mapping[ViewId, View]) -> list[list[PlacedMark]]:
     ids = {m: MarkId(*key, n) for key, view in views.items() for n, m in enumerate(view.marks)}
     if not ids:
         return []
-    spheres = [SphereModel.of(view) for view in views.values()]
-    components = mark_opposite_sides(spheres, register_views(spheres))
-    groups = [
-        [PlacedMark(ids[one.mark], one, track.component) for one in track.observations]
-        for track in find_tracks(spheres, components, measure_size(list(views.values())))
+    defects = [
+        [PlacedMark(ids[one.mark], one, t.component) for t in tracks for one in t.observations]
+        for tracks in tracks_by_defect(list(views.values()))
     ]
-
-    def may_join(defect: list[PlacedMark], mark: PlacedMark) -> bool:
-        both = components[defect[0].component], components[mark.component]
-        return all(one.component != mark.component for one in defect) and could_be_same(
-            defect[0].observation, mark.observation, both
-        )
-
-    defects: list[list[PlacedMark]] = []
-    for group in sorted(groups, key=lambda group: -importance(group[0].observation)):
-        if defect := next((one for one in defects if may_join(one, group[0])), None):
-            defect += group
-        else:
-            defects.append(group)
-    return defects
+    return sorted(defects, key=lambda marks: -importance(marks[0].observation))

@@ -15,7 +15,7 @@ from pomograde.measure.sphere_model import SphereModel
 from pomograde.measure.surface.evidence import load_model
 from pomograde.measure.surface.grouping import could_be_same, importance
 from pomograde.measure.surface.observations import Observation
-from pomograde.measure.surface.tracks import find_tracks
+from pomograde.measure.surface.tracks import DefectTrack, find_tracks
 
 _GOOD_FACING = 0.5
 _DENSE_COVER = 0.75
@@ -27,7 +27,7 @@ class _Candidate:
 
     observations: list[Observation]
     weights: list[float]
-    components: list[int]
+    tracks: list[DefectTrack]
     area: float
     probability: float
 
@@ -40,23 +40,34 @@ def fuse_defects(
     spheres: Sequence[SphereModel], components: Sequence[Component], size: Size
 ) -> tuple[Defect, ...]:
     """The defects of a fruit, largest first."""
+    defects = (_defect(candidate, size) for candidate in _candidates(spheres, components, size))
+    return tuple(sorted(defects, key=lambda defect: -defect.surface_fraction))
+
+
+def group_tracks(
+    spheres: Sequence[SphereModel], components: Sequence[Component], size: Size
+) -> list[list[DefectTrack]]:
+    """The tracks that `fuse_defects` makes each defect of, with the best of each first."""
+    return [candidate.tracks for candidate in _candidates(spheres, components, size)]
+
+
+def _candidates(
+    spheres: Sequence[SphereModel], components: Sequence[Component], size: Size
+) -> list[_Candidate]:
     if not any(sphere.view.marks for sphere in spheres):
-        return ()
+        return []
     model = load_model()
     candidates = [
         _Candidate(
             list(track.observations),
             model.weights(track).tolist(),
-            [track.component],
+            [track],
             _area(track.observations, components[track.component]),
             model.probability(track),
         )
         for track in find_tracks(spheres, components, size)
     ]
-    if len(components) > 1:
-        candidates = _merge_components(candidates, components)
-    defects = (_defect(candidate, size) for candidate in candidates)
-    return tuple(sorted(defects, key=lambda defect: -defect.surface_fraction))
+    return _merge_components(candidates, components) if len(components) > 1 else candidates
 
 
 def _area(group: Sequence[Observation], component: Component) -> float:
@@ -89,13 +100,13 @@ def _merge_components(
     for candidate in sorted(
         candidates, key=lambda one: (not one.likely, -importance(one.observations[0]))
     ):
-        (component,), best = candidate.components, candidate.observations[0]
+        (track,), best = candidate.tracks, candidate.observations[0]
         for other in kept:
-            both = components[other.components[0]], components[component]
-            if component not in other.components and could_be_same(
+            both = components[other.tracks[0].component], components[track.component]
+            if all(one.component != track.component for one in other.tracks) and could_be_same(
                 other.observations[0], best, both
             ):
-                other.components.append(component)
+                other.tracks.append(track)
                 if other.likely == candidate.likely:
                     other.probability = max(other.probability, candidate.probability)
                     other.area = _pooled_area(other, candidate)
