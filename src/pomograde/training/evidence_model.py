@@ -1,7 +1,10 @@
-"""Fit the model of the evidence: ``python -m pomograde.training.evidence_model DATA``.
+"""Fit the model of the evidence: ``python -m pomograde.training.evidence_model DATA RUN``.
 
 It needs no labels. A mark's confidence is already the chance that it is real, so it is enough to
 see how other views repeat sure marks and unsure ones. It uses the `train` fruit of the public sets.
+
+RUN is the output folder of the recipe. Each set is segmented by the trial model there that never
+saw its camera, since a model misses little on the fruit that it learned from.
 """
 
 import sys
@@ -14,7 +17,7 @@ from scipy.optimize import minimize
 
 from pomograde.core.arrays import Floats
 from pomograde.core.view import View
-from pomograde.grader import Grader
+from pomograde.grader import Grader, Settings
 from pomograde.measure.registration.pose_graph import register_views
 from pomograde.measure.size import measure_size
 from pomograde.measure.sphere_model import SphereModel
@@ -86,11 +89,19 @@ def _model(values: Floats) -> EvidenceModel:
     return EvidenceModel.model_validate(dict(zip(EvidenceModel.model_fields, fields, strict=True)))
 
 
+def main(data: Path, run: Path) -> None:
+    """Fit the model, and write it into the package."""
+    # The recipe needs torch, and the rest of this module does not.
+    from pomograde.training.recipe import FOLDS
+
+    apples = []
+    for fold, cameras in enumerate(FOLDS):
+        grader = Grader(Settings(model=run / f"fold-{fold}.onnx"))
+        for name in (name for name in SETS if name in cameras):
+            fruit = read_fruit(data / name, "train", grader, _FRAME_STEP)
+            apples += [list(tracks_of(views)) for views in fruit]
+    FILE.write_text(fit_evidence(tabulate(apples)).model_dump_json() + "\n", encoding="utf-8")
+
+
 if __name__ == "__main__":
-    grader = Grader()
-    apples = (
-        list(tracks_of(views))
-        for name in SETS
-        for views in read_fruit(Path(sys.argv[1], name), "train", grader, _FRAME_STEP)
-    )
-    FILE.write_text(fit_evidence(tabulate(list(apples))).model_dump_json() + "\n", encoding="utf-8")
+    main(*map(Path, sys.argv[1:]))

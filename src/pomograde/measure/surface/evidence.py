@@ -25,8 +25,8 @@ FILE = Path(__file__).with_name("evidence.json")
 _RATES = (np.arange(12) + 0.5) / 12
 _ELUSIVE, _ELUSIVE_SHAPE = 0.15, (2, 2)
 """The share of real defects that show in only some views, as a dent or a fine cut does, and the
-beta distribution of their rates. These are set and not fitted, because the segmenter misses little
-on the fruit that it learned from."""
+beta distribution of their rates. These are set and not fitted. The public fruit have few such
+defects, and a share that is fitted on them passes a cut that five views surely mark."""
 _LARGE_AREA, _SURE, _KEPT = 0.01 * pi, 0.8, 0.6
 """A mark that covers 1% of the surface, with a confidence of 0.8, keeps at least 0.6."""
 
