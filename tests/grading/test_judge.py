@@ -246,6 +246,45 @@ def test_doubt_about_a_small_mark_does_not_hold_up_a_rotten_apple():
     assert (verdict.best_class, verdict.grade, verdict.provisional) == ("reject", "reject", False)
 
 
+@pytest.mark.parametrize(
+    ("defect", "grade", "causes"),
+    [
+        (mark("rot", 0.6, rivals={"bruise": 0.15}), "reject", ("rot",)),
+        (mark("rot", 0.6, rivals={"bruise": 0.3}), "review", ()),
+        (mark("rot", 0.04, rivals={"bruise": 0.3}), "review", ()),
+        (mark("rot", 20, rivals={"bruise": 0.05}, confidence=0.7), "review", ()),
+        (mark("rot", 3, rivals={"bruise": 0.3}), "reject", ("possible rot",)),
+        (mark("rot", 3, rivals={"bruise": 0.3, "scab": 0.35}), "reject", ("scab",)),
+    ],
+)
+def test_only_a_mark_that_is_surely_rot_rejects_as_rot(defect, grade, causes):
+    verdict = judge(apple(defect), EU)
+    assert (verdict.grade, verdict.causes) == (grade, causes)
+    assert verdict.in_doubt == (grade == "review" or "possible rot" in causes)
+
+
+def test_a_reject_that_may_be_rot_says_what_else_it_may_be():
+    verdict = judge(apple(mark("rot", 3, rivals={"bruise": 0.3})), EU)
+    assert verdict.reasons == ("Reject: rot or bruise 3.00 cm², over 1.5 cm²",)
+
+
+@pytest.mark.parametrize("kind", ["rot", "broken skin"])
+@pytest.mark.parametrize(("cm2", "provisional"), [(1.5, True), (4, False)])
+def test_without_a_scale_a_reject_is_final_only_if_the_milder_kind_rejects_a_small_apple(
+    kind, cm2, provisional
+):
+    defect = mark(kind, cm2, rivals={"bruise": 0.4}, scaled=False)
+    verdict = judge(apple(defect, diameter_mm=None), EU)
+    assert (verdict.grade, verdict.provisional) == ("reject", provisional)
+
+
+def test_a_faint_mark_is_not_named_for_its_least_likely_kind():
+    faint = mark("rot", 20, rivals={"russet": 0.1}, confidence=0.36)
+    assert judge(apple(faint), EU).reasons == (
+        "Review: a mark may be rot or nothing (confidence 0.36)",
+    )
+
+
 def test_a_specification_with_the_evidence_keys_of_the_first_version_opens(tmp_path):
     file = tmp_path / "buyer.toml"
     file.write_text('extends = "eu"\n[evidence]\nrival_kind = 0.2\npossible_defect = 0.1\n')

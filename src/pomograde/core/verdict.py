@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from pomograde.core.apple import Apple
+from pomograde.core.labels import Label
 from pomograde.core.view import View
 
 REVIEW = "review"
+POSSIBLE_ROT = "possible rot"
+"""The cause where a mark is surely harmful, and may be rot or another defect."""
 REJECT = "reject"
 
 
@@ -36,6 +39,12 @@ class Verdict:
             best, worst = self.quality if self.grade == REVIEW else (self.grade, self.grade)
             object.__setattr__(self, "best_class", best)
             object.__setattr__(self, "worst_class", worst)
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether its quality, or its decay, is left for an inspector to settle."""
+        may_be_rot = POSSIBLE_ROT in self.causes and Label.ROT.text not in self.causes
+        return len(set(self.quality)) > 1 or may_be_rot
 
     @classmethod
     def review(

@@ -96,10 +96,7 @@ def best_case_quality(apple: Apple, rules: Rules) -> int:
     shape = None if apple.shape_class is None else SHAPE_CLASSES.index(apple.shape_class)
     firm = shape_violations(shape, apple.shape_confidence, rules)
     firm += violations_of(rules.of_brix, apple.known_brix) + _colour_at_best(apple, rules)
-    if apple.defects:
-        diameter_mm = apple.diameter_mm or min(rules.evidence.unscaled_diameters_mm)
-        firm += DefectRanks(apple, rules, diameter_mm).violations
-    return worst_rank(firm)
+    return max(worst_rank(firm), _defects_at_best(apple, rules))
 
 
 def has_mark_of_unknown_kind(apple: Apple, rules: Rules) -> bool:
@@ -161,9 +158,16 @@ def _best_rank(apple: Apple, rules: Rules, violations: list[Violation]) -> int:
     if worst_rank(firm) == worst_rank(violations):
         return worst_rank(firm)
     firm += _colour_at_best(apple, rules)
-    if apple.defects and apple.diameter_mm is None:
-        firm += DefectRanks(apple, rules, min(rules.evidence.unscaled_diameters_mm)).violations
-    return worst_rank(firm)
+    return max(worst_rank(firm), _defects_at_best(apple, rules))
+
+
+def _defects_at_best(apple: Apple, rules: Rules) -> int:
+    """The rank that the defects surely give, even if a missing scale is favourable."""
+    if not apple.defects:
+        return 0
+    evidence = rules.evidence
+    ranks = DefectRanks(apple, rules, apple.diameter_mm or min(evidence.unscaled_diameters_mm))
+    return ranks.best if ranks.worst >= evidence.settled_classes else worst_rank(ranks.violations)
 
 
 def _colour_at_best(apple: Apple, rules: Rules) -> list[Violation]:
@@ -181,8 +185,9 @@ def _holds(violation: Violation, apple: Apple, rules: Rules) -> bool:
         return False
     if apple.diameter_mm is not None:
         return True
-    if limit.unit in ("cm2", "cm"):
-        return violation.step.bound == 0
+    if limit.kinds:
+        # On a smaller apple, a mark of doubtful kind may do less harm as one of its other kinds.
+        return False
     # A light apple may yet be wide enough for the legal minimum.
     return limit.unit != "g" or limit in rules.of_size
 

@@ -174,6 +174,8 @@ class Evidence(FileModel):
     whole_surface: Share
     possible_defect: Share
     certain_defect: Share
+    certain_rot: Share = 0
+    """The rules that version 0.1.0 stored with its results do not state it."""
     rival_kind: Share | None = None
     """Has no effect. The rules that version 0.1.0 stored with its results state it."""
     speck: Share

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pomograde.core.apple import Apple
 from pomograde.core.labels import Label
-from pomograde.core.verdict import REJECT, REVIEW, Verdict
+from pomograde.core.verdict import POSSIBLE_ROT, REJECT, REVIEW, Verdict
 from pomograde.grading import provisional
 from pomograde.grading.rules import SLACK, Rules
 from pomograde.grading.violations import Violation, size_violations, worst_rank
@@ -52,6 +52,7 @@ def standing_of(apple: Apple, verdict: Verdict, rules: Rules) -> Standing:
     if may_be_rot := verdict.provisional and provisional.has_mark_of_unknown_kind(apple, rules):
         worst = rules.reject
     decayed = grade == REJECT and best == rules.reject and Label.ROT.text in verdict.causes
+    may_be_rot |= POSSIBLE_ROT in verdict.causes
     may_be_decayed = decayed or may_be_rot or best < worst == rules.reject
 
     quality, lacks = best, None

@@ -3,6 +3,9 @@
 A mark may be nothing, or a defect of any kind. These outcomes are put in the order of their harm,
 and a *reading* of the apple takes the same quantile of every mark. So the marks of one apple are
 taken to err together: twenty spots that are each 10% rot do not add up to a rotten apple.
+
+Rot rejects a fruit at any size and counts as decay in its lot, so it needs more evidence than other
+harm. A mark that may be rot, but not certainly, counts for what it is even if it is not rot.
 """
 
 from typing import NamedTuple
@@ -31,6 +34,16 @@ class _Outcome(NamedTuple):
     at_least: float
 
 
+class _Readings(NamedTuple):
+    """What one mark counts as in each reading; None for nothing."""
+
+    certain: DefectExtent | None
+    median: DefectExtent | None
+    possible: DefectExtent | None
+    named: DefectExtent | None
+    """As the tables name it, unless that claims rot without the evidence."""
+
+
 class DefectRanks:
     """The violations of the median reading, and the ranks of the `best` and the `worst` reading.
 
@@ -38,20 +51,18 @@ class DefectRanks:
     standard's `evidence`. `scale` shrinks the defects of the best, if a poor view measured them.
     """
 
-    __slots__ = ("_marks", "_rules", "best", "violations", "worst")
+    __slots__ = ("_marks", "best", "violations", "worst")
 
     def __init__(self, apple: Apple, rules: Rules, assumed_mm: float, scale: float = 1) -> None:
         evidence, factor = rules.evidence, apple.surface_factor
-        extents = [
-            (defect, _extent(defect, factor, assumed_mm))
+        self._marks = [
+            (defect, _readings(defect, _extent(defect, factor, assumed_mm), rules, factor))
             for defect in apple.defects
             if defect.confidence >= evidence.possible_defect
         ]
-        self._rules = rules
-        self._marks = [(one, _outcomes(one, extent, rules, factor)) for one, extent in extents]
-        certain, median, possible = (
-            [extent for _, outcomes in self._marks if (extent := _at(outcomes, level))]
-            for level in (evidence.certain_defect, LIKELY, evidence.possible_defect)
+        certain, median, possible, named = (
+            [extent for _, readings in self._marks if (extent := readings[index])]
+            for index in range(len(_Readings._fields))
         )
         self.violations: list[Violation] = defect_violations(median, rules, factor)
         self.best = self.worst = rank = worst_rank(self.violations)
@@ -61,41 +72,62 @@ class DefectRanks:
         if possible != median:
             self.worst = max(rank, worst_rank(defect_violations(possible, rules, factor)))
         # Where it makes no difference, the reasons name each defect as the tables do.
-        if (named := [extent for one, extent in extents if one.confidence >= LIKELY]) != median:
+        if named != median:
             violations = defect_violations(named, rules, factor)
             if worst_rank(violations) == rank:
                 self.violations = violations
 
     def doubts(self) -> list[str]:
         """The largest marks that differ between the best and the worst reading, in words."""
-        evidence, doubts = self._rules.evidence, []
-        for defect, outcomes in sorted(self._marks, key=lambda mark: -mark[0].surface_fraction):
-            best = _at(outcomes, evidence.certain_defect)
-            worst = _at(outcomes, evidence.possible_defect)
-            if worst and best != worst:
-                doubts.append(
-                    f"a mark may be {best.kind.text} or {worst.kind.text}"
-                    if best
-                    else f"a mark may be {worst.kind.text} or nothing "
-                    f"(confidence {defect.confidence:.2f})"
-                )
+        doubts = []
+        for defect, readings in sorted(self._marks, key=lambda mark: -mark[0].surface_fraction):
+            best, worst = readings.certain, readings.possible
+            if worst and not best:
+                # The worst reading of a faint mark is the mildest of its kinds, however unlikely.
+                kind = max(worst.kind, defect.kind, key=_BY_HARM.index)
+                confidence = f"confidence {defect.confidence:.2f}"
+                doubts.append(f"a mark may be {kind.text} or nothing ({confidence})")
+            elif worst and best and best.kind is not worst.kind:
+                doubts.append(f"a mark may be {best.kind.text} or {worst.kind.text}")
         return doubts[:_MAX_DOUBTS]
+
+
+def _readings(defect: Defect, extent: DefectExtent, rules: Rules, factor: float) -> _Readings:
+    evidence, outcomes = rules.evidence, _outcomes(defect, extent, rules, factor)
+    rot = defect.confidence * _shares(defect).get(Label.ROT, 0)
+    if defect.surface_fraction < evidence.speck and rot < evidence.certain_defect - SLACK:
+        # Nobody could settle the kind of a speck by looking at it, so that is not left in doubt.
+        speck = _at(outcomes, evidence.certain_defect) or extent._replace(kind=Label.OTHER_BLEMISH)
+        outcomes = [_Outcome(speck, defect.confidence)]
+    possible = _at(outcomes, evidence.possible_defect)
+    unproven = rot < evidence.certain_rot - SLACK
+    if unproven and possible and possible.kind is Label.ROT:
+        sure = _at(outcomes, max(evidence.certain_rot, evidence.certain_defect))
+        sure = sure and sure._replace(may_be_rot=sure.kind is not Label.ROT)
+        return _Readings(sure, sure, possible, sure)
+    median = _at(outcomes, LIKELY)
+    as_named = defect.confidence >= LIKELY and not (unproven and defect.kind is Label.ROT)
+    certain = _at(outcomes, evidence.certain_defect)
+    return _Readings(certain, median, possible, extent if as_named else median)
+
+
+def _shares(defect: Defect) -> dict[Label, float]:
+    """The probability of each kind, given a defect."""
+    shares = dict(zip(DEFECTS, defect.kind_probabilities or (), strict=False)) or {defect.kind: 1}
+    total = sum(shares.values())
+    return {kind: share / total for kind, share in shares.items()}
 
 
 def _outcomes(defect: Defect, extent: DefectExtent, rules: Rules, factor: float) -> list[_Outcome]:
     """What a mark may be, the most harmful first."""
-    shares = dict(zip(DEFECTS, defect.kind_probabilities or (), strict=False)) or {defect.kind: 1}
+    shares = _shares(defect)
     extents = [extent._replace(kind=kind) for kind in _BY_HARM if shares.get(kind)]
     if len(extents) > 1:
         extents.sort(key=lambda one: worst_rank(defect_violations([one], rules, factor)))
-    outcomes, at_least, total = [], 0.0, sum(shares.values())
+    outcomes, at_least = [], 0.0
     for one in reversed(extents):
-        at_least += defect.confidence * shares[one.kind] / total
+        at_least += defect.confidence * shares[one.kind]
         outcomes.append(_Outcome(one, at_least))
-    if defect.surface_fraction < rules.evidence.speck:
-        # Nobody could settle the kind of a speck by looking at it, so that is not left in doubt.
-        certain = _at(outcomes, rules.evidence.certain_defect)
-        return [_Outcome(certain or extent._replace(kind=Label.OTHER_BLEMISH), defect.confidence)]
     return outcomes
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pomograde.core.apple import Apple
 from pomograde.core.labels import Label
-from pomograde.core.verdict import REVIEW
+from pomograde.core.verdict import POSSIBLE_ROT, REVIEW
 from pomograde.grading.rules import SLACK, Limit, Rules, Step
 from pomograde.grading.schema import SHAPE_CLASSES
 
@@ -42,6 +42,8 @@ class DefectExtent(NamedTuple):
     length_mm: float
     elongated: bool
     dense: bool
+    may_be_rot: bool = False
+    """Whether it counts as this kind only because rot is not certain."""
 
 
 class Violation(NamedTuple):
@@ -50,6 +52,7 @@ class Violation(NamedTuple):
     limit: Limit
     step: Step
     value: float
+    may_be_rot: bool = False
 
     @property
     def rank(self) -> int:
@@ -59,6 +62,8 @@ class Violation(NamedTuple):
     @property
     def cause(self) -> str:
         """A short name for counting: ``scab``, ``colour``, ``size``."""
+        if self.may_be_rot:
+            return POSSIBLE_ROT
         if len(self.limit.kinds) == 1:
             return next(iter(self.limit.kinds)).text
         return _CAUSES.get(self.limit.measure, self.limit.label)
@@ -70,14 +75,15 @@ class Violation(NamedTuple):
         and the value is that for the largest. If the smallest breaks the bound too, its value is
         given.
         """
-        limit, step, value = self
+        limit, step, value, may_be_rot = self
+        label = f"{Label.ROT.text} or {limit.label}" if may_be_rot else limit.label
         origin = f" ({step.origin})" if step.origin else ""
         if limit.measure == "shape":
             return f"shape class {SHAPE_CLASSES[int(value)]}{origin}"
         basis = _AREA_BASES.get(limit.unit, "") if limit.kinds else ""
         if assumed_mm and limit.unit in _POWERS_OF_SIZE:
             if not step.bound:
-                return f"{limit.label}, none allowed{origin}"
+                return f"{label}, none allowed{origin}"
             small_mm, large_mm = sorted(assumed_mm)
             least = value * (small_mm / large_mm) ** _POWERS_OF_SIZE[limit.unit]
             if least > step.bound + SLACK:
@@ -90,7 +96,7 @@ class Violation(NamedTuple):
             digits += 1
         side = "over" if limit.sign > 0 else "under"
         missed = f"{side} {bound_text(limit, step)}" if step.bound else "none allowed"
-        return f"{limit.label} {value:.{digits}f}{unit}{basis}, {missed}{origin}"
+        return f"{label} {value:.{digits}f}{unit}{basis}, {missed}{origin}"
 
 
 def bound_text(limit: Limit, step: Step) -> str:
@@ -142,7 +148,7 @@ def defect_violations(
             across = math.sqrt(4 / math.pi * share * surface_factor)
             value = 100 * share if limit.unit == "percent" else _US_REFERENCE_INCH * across
         if step := limit.missed(value):
-            violations.append(Violation(limit, step, value))
+            violations.append(Violation(limit, step, value, any(x.may_be_rot for x in counted)))
     return violations
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pomograde.core.apple import LIKELY, Apple
 from pomograde.core.labels import DEFECTS, Label
-from pomograde.core.verdict import REJECT, REVIEW, Graded, Verdict
+from pomograde.core.verdict import POSSIBLE_ROT, REJECT, REVIEW, Graded, Verdict
 from pomograde.grader import Grader
 from pomograde.grading.judge import judge
 from pomograde.grading.uncertainty import DefectRanks
@@ -100,7 +100,8 @@ class LotJudge:
     def _overridden(self, chosen: LogEntry, verdict: Verdict) -> Verdict:
         grade = chosen.value or ""
         # Agreeing keeps the causes: rot still counts as decay, and size not against the quality.
-        causes = verdict.causes if grade == verdict.grade else ()
+        agreed = verdict.causes if grade == verdict.grade else ()
+        causes = tuple(dict.fromkeys(_ROT if one == POSSIBLE_ROT else one for one in agreed))
         quality = verdict.quality[:1] * 2 if causes == (SIZE,) and not chosen.decayed else ()
         if chosen.decayed or chosen.not_decayed:
             causes = (_ROT,) if chosen.decayed else tuple(one for one in causes if one != _ROT)

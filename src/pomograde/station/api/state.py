@@ -115,6 +115,6 @@ def _tray_line(tray: Tray) -> TrayLine:
         photos=len(tray.photos),
         fruit=len(verdicts),
         one_sided=sum(member.one_sided for member in tray.fruit if member.verdict),
-        to_settle=[fruit for fruit, verdict in verdicts.items() if len(set(verdict.quality)) > 1],
+        to_settle=[fruit for fruit, verdict in verdicts.items() if verdict.in_doubt],
         retake=any(advice.retake for photo in tray.photos for advice in photo.advice),
     )

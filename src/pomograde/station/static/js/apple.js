@@ -190,7 +190,8 @@ function markRow(lot, state, mark, correct) {
 function classButtons(lot, state, correct) {
   const { set_to } = state;
   // Reject and Rotten stand side by side, so to choose Reject is to say that it is not rot.
-  const mayBeRot = defectsOf(state).some((mark) => (mark.corrected_to ?? mark.kind) === "rot");
+  const mayBeRot = state.measured?.causes.includes("possible rot")
+    || defectsOf(state).some((mark) => (mark.corrected_to ?? mark.kind) === "rot");
   const button = (grade, title, decayed = false) => {
     const chosen = set_to?.value === grade && set_to.decayed === decayed;
     return h("button", {
