@@ -167,6 +167,25 @@ def test_like_fruit_that_touch_keep_their_tracks_though_some_are_missed(seed):
     assert Run(fruit, miss=0.1, seed=seed).play(steady(fruit, 50)).results() == list(range(16))
 
 
+@pytest.mark.parametrize(
+    ("lanes", "first", "step", "seed"),
+    [(2, 660, 50, 60), (1, 660, 50, 9), (1, 660, 25, 53), (3, 660, 66, 5), (1, -100, 60, 19)],
+)
+def test_the_belt_is_not_taken_to_run_backwards_by_nearly_one_fruit(lanes, first, step, seed):
+    fruit = balls(8 * lanes, lanes, pitch=142, first=first, seed=seed, same=True)
+    run = Run(fruit, miss=0.1, seed=seed).play(steady(fruit, step))
+    assert run.results() == list(range(len(fruit)))
+
+
+@pytest.mark.parametrize("missed", [1, 2])
+def test_the_first_fruit_keeps_its_track_if_it_is_missed_before_the_speed_is_known(missed):
+    fruit = balls(6, pitch=190, first=45, same=True)
+    run = Run(fruit)
+    for frame, travel in enumerate(steady(fruit, 45)):
+        run.show([] if 0 < frame <= missed else run.detections(travel))
+    assert run.results() == list(range(6))
+
+
 def test_a_belt_that_starts_backwards_slowly():
     fruit = balls(12, first=700)
     run = Run(fruit).play([*range(0, -260, -20), *steady(fruit, 40, -260)])

@@ -22,10 +22,10 @@ _OUT_OF_VIEW_SCORE = 0.3
 _MISS_SCORE = 0.4
 """The score of a track that has no detection at the expected shift. The detector can miss fruit."""
 _MAX_CANDIDATES = 48
-_RIVAL_SCORE = 0.5
-"""A shift with this share of the best score may owe the difference to missed detections."""
-_SAME_LOOKS = 0.05
-"""Two shifts whose pairs differ less in mean `similarity` cannot be told apart by looks."""
+_RIVAL_SHARE = 0.4
+"""A shift with this share of the best one's pairs may owe the difference to missed detections."""
+_LOOKS_NOISE = 0.3
+"""How much higher one pair's `similarity` may be by chance. For n pairs it is this over root n."""
 
 
 class Association:
@@ -41,12 +41,15 @@ class Association:
         self._centres = np.array([track.centre + track.slip * frames for track in tracks])
         self._radii = np.array([track.radius_px for track in tracks])[:, None]
         self._offsets = np.array([one.centre for one in detections]) - self._centres[:, None]
+        self._spans = np.array([[1 + track.lag / max(frames, 1)] for track in tracks])
+        """How many times the belt's shift each track has to go."""
         whole = np.array([belt.shows_whole(one.centre, one.radius_px) for one in detections])
         self._weights = np.where(whole & [[track.whole] for track in tracks], 1, _CUT_WEIGHT)
         self._confirmed = np.array([[track.hits >= MIN_HITS] for track in tracks])
         self._in_view = np.flatnonzero([belt.depth(track.centre) > 0 for track in tracks])
         colours = np.array([[track.rgb] for track in tracks]) - [one.rgb for one in detections]
-        sizes = (np.array([one.radius_px for one in detections]) / self._radii - 1) * whole
+        sizes = np.array([one.radius_px for one in detections]) / self._radii - 1
+        sizes *= whole & [[track.whole_hits > 0] for track in tracks]
         self.similarity: Floats = np.exp(
             -(colours**2).sum(axis=2) / _COLOUR_SPREAD**2 - (sizes / _RADIUS_SPREAD) ** 2
         )
@@ -62,32 +65,48 @@ class Association:
         if not self._in_view.size:
             return expected
         radius = float(self._radii.mean())
-        offsets = self._offsets[self._in_view]
+        spans = self._spans[self._in_view]
+        offsets = self._offsets[self._in_view] / spans
         weights = (self._weights * (0.35 + 0.65 * self.similarity))[self._in_view]
         near = np.abs(offsets - expected) < reach_px + radius
         if self._belt.heading_known:
             near &= np.abs(((offsets - expected) / self._belt.heading).imag) < radius
+        else:
+            # This far from a fruit that is just entering, there may be one of the next lane.
+            near &= (self._weights[self._in_view] == 1) | (
+                np.abs(offsets - expected) < 2.5 * radius
+            )
         likeliest = np.argsort(-weights[near])[:_MAX_CANDIDATES]
         shifts = np.append(expected, offsets[near][likeliest])
-        residuals = np.abs(offsets - shifts[:, None, None]) / radius
+        residuals = np.abs(offsets - shifts[:, None, None]) * spans / radius
         closeness = np.maximum(1 - residuals**2, 0)
         fits = weights * closeness
         moved = self._centres[self._in_view] + shifts[:, None]
         width, height = self._belt.size_wh
         gone = (moved.real < 0) | (moved.real > width) | (moved.imag < 0) | (moved.imag > height)
         floors = _OUT_OF_VIEW_SCORE * gone
-        floors[0] = _MISS_SCORE
+        floors[0] = _MISS_SCORE * self._weights[self._in_view].max(axis=1)
         scores = np.maximum(fits.max(axis=2), floors).sum(axis=1)
         best = int(np.argmax(scores * (1 - 0.1 * np.minimum(abs(shifts - expected) / radius, 2))))
-        support = fits.max(axis=2).sum(axis=1)
-        looks = np.einsum("std,td->s", closeness, self.similarity[self._in_view])
-        looks /= closeness.sum(axis=(1, 2)) + 1e-9
-        rivals = (support >= _RIVAL_SCORE * support[best]) & (looks > looks[best] - _SAME_LOOKS)
-        nearest = shifts[rivals][np.argmin(abs(shifts - expected)[rivals])]
-        if abs(nearest - shifts[best]) > radius:
-            best = int(np.argmax(scores * (abs(shifts - nearest) < radius)))
-        inliers = fits[best] ** 2
-        return complex((inliers * offsets).sum() / inliers.sum()) if inliers.any() else expected
+        pairs = closeness.sum(axis=(1, 2)) + 1e-9
+        looks = np.einsum("std,td->s", closeness, self.similarity[self._in_view]) / pairs
+        alike = looks > looks[best] - _LOOKS_NOISE / np.sqrt(np.minimum(pairs, pairs[best]))
+        rivals = alike & (pairs >= _RIVAL_SHARE * pairs[best])
+        # One pair is too noisy to say which shift is nearest, so each is refined by its inliers.
+        inliers = fits**2
+        totals = inliers.sum(axis=(1, 2))
+        refined = np.einsum("std,td->s", inliers, offsets) / np.maximum(totals, 1e-12)
+        refined[totals == 0] = expected
+        nearest = refined[rivals][np.argmin(self._surprise(refined[rivals], expected))]
+        if abs(nearest - refined[best]) > radius:
+            best = int(np.argmax(scores * (abs(refined - nearest) < radius)))
+        return complex(refined[best])
+
+    def _surprise(self, shifts: Floats, expected: complex) -> Floats:
+        """How far each shift is from `expected`. A belt seldom reverses, so that counts double."""
+        belt = self._belt
+        onwards = expected / abs(expected) if belt.has_moved and expected else belt.heading
+        return abs(shifts - expected) + np.maximum(-(shifts * onwards.conjugate()).real, 0)
 
     def assign(self, shift: complex, mid_belt: Sequence[bool]) -> dict[int, int]:
         """Map the index of each matched track to the index of its detection.
@@ -97,7 +116,7 @@ class Association:
         The wide gate gets only what the narrow one leaves: a matching cascade (Wojke et al., 2017).
         Otherwise one missed detection could pass each of a row of like fruit to its neighbour.
         """
-        residuals = np.abs(self._offsets - shift) / self._radii
+        residuals = np.abs(self._offsets - shift * self._spans) / self._radii
         moved = np.abs(self._offsets) / self._radii
         in_wide_gate = (self.similarity > MIN_SIMILARITY) & (np.minimum(residuals, moved) < 1.8)
         matches: dict[int, int] = {}

@@ -144,7 +144,10 @@ class Tracker:
     ) -> None:
         belt, heading, movements = self.belt, self.belt.heading, []
         for index, track in enumerate(self.tracks):
-            carried = track.centre + shift + track.slip * (not self._after_break) * frames
+            span = 1 + track.lag / frames
+            carried = track.centre + shift * span + track.slip * (not self._after_break) * frames
+            speed_known = matches or belt.fastest_px
+            track.lag = 0 if speed_known else min(track.lag + frames, MIN_HITS)
             if index in matches:
                 detection = detections[matches[index]]
                 whole = belt.shows_whole(

@@ -108,6 +108,8 @@ class Track:
     last_whole: Detection | None = None
     slip: complex = 0j
     """Its shift per frame relative to the belt."""
+    lag: int = 0
+    """Frames for which `centre` could not be predicted, because the belt's speed was unknown."""
     hits: int = 0
     whole_hits: int = 0
     overlaps: int = 0
