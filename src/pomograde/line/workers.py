@@ -19,7 +19,7 @@ from pomograde.core.verdict import REJECT, REVIEW, Graded
 from pomograde.core.view import Flag, Outline, View
 from pomograde.grader import Grader
 from pomograde.line.board import BOARD_EVERY_S
-from pomograde.line.futures import after
+from pomograde.line.futures import Continuation
 from pomograde.line.result import RejectPictures
 from pomograde.line.tracking.tracks import TrackFrame
 from pomograde.measure.registration.rolling import Thumbnail, follow_rolling
@@ -131,7 +131,7 @@ class GradingWorkers:
             rejected = doubled or mostly_hidden(packed)
             return self._pool.submit(_grade, self._spec, pairs, self._pictures, rejected, sample)
 
-        return after([pending.views for pending in views], submit)
+        return Continuation([pending.views for pending in views], submit).outcome
 
 
 def _surroundings(outline: Outline) -> tuple[slice, slice]:
