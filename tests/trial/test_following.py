@@ -14,6 +14,7 @@ from pomograde.batch.stored_views import pack_views, unpack_views
 from pomograde.core.labels import Label
 from pomograde.core.photo import Window
 from pomograde.core.view import Mark, Outline
+from pomograde.trial import alignment
 from pomograde.trial.checkpoint import dump_state, load_state
 from pomograde.trial.identity import TrayIdentity
 from pomograde.trial.lesions import LesionTracker
@@ -113,6 +114,25 @@ def test_lesions_keep_their_numbers_and_stay_apart_when_they_touch(moves):
     assert diameters(days[1]) == pytest.approx({1: 22, 2: 6}, abs=1.5)
     assert diameters(days[3]) == pytest.approx({1: 38, 2: 18}, abs=2.5)
     assert [one.touches for one in days[1] + days[3]] == [(), (), (2,), (1,)]
+
+
+@pytest.mark.parametrize(("spin_deg", "azimuth_deg", "lesion"), [(180, -35, 1), (0, 35, 2)])
+def test_a_mark_across_the_fruit_is_the_same_only_if_the_fruit_was_spun(
+    monkeypatch, spin_deg, azimuth_deg, lesion
+):
+    monkeypatch.setattr(alignment, "_by_skin", lambda patches, spheres: None)
+
+    def marked(azimuth, spin):
+        rot = simulate.Blemish(Label.ROT, 150, polar_deg=90, azimuth_deg=azimuth)
+        rotation = simulate.turn((0, 0, 1), spin) @ simulate.facing(90, 0)
+        view = view_of(simulate.make_fruit(3, blemishes=[rot]), rotation)
+        mark = Mark(Label.ROT, np.nonzero(view.labels == Label.ROT), 1.0)
+        return replace(view, marks=(mark,))
+
+    tracker = LesionTracker()
+    tracker.add(0, [marked(-35, 0)], 0)
+    [found] = tracker.add(1, [marked(azimuth_deg, spin_deg)], 0)
+    assert found.lesion == lesion
 
 
 def restored(state):

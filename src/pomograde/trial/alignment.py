@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pomograde.core.arrays import Floats
+from pomograde.core.arrays import Floats, Mask
 from pomograde.measure.registration.pairwise import PairwiseRegistration
-from pomograde.measure.registration.rotation import about_z, from_vectors
+from pomograde.measure.registration.rotation import about_z, angles_between, from_vectors
 from pomograde.measure.sphere_model import SphereModel, sample
 
 _UNMOVED, _FITS, _FAILS = 0.85, 0.6, 0.3
@@ -18,6 +18,7 @@ _SPINS_RAD = np.radians(np.arange(-180, 180, 10))
 _MAX_TILT_RAD = np.radians(25)
 """A fruit that is put back with the same side up is tilted no more than this."""
 _COST_PER_RAD = 0.03
+_MAX_AXIS_ERROR_RAD = np.radians(60)
 _MOST_MARKS, _MOST_VIEWS = 3, 4
 _MIN_FACING = 0.15
 
@@ -134,4 +135,19 @@ def _by_place(still: Alignment, sphere: SphereModel) -> Alignment:
             costs.append(np.abs(_SPINS_RAD[near]) + 4 * np.linalg.norm(tilts, axis=1))
     rotations = np.concatenate(options)
     scores = _fit(still.patch, sphere, rotations) - _COST_PER_RAD * np.concatenate(costs)
+    scores[_against_the_pose(still, sphere, rotations)] = -np.inf
     return still._replace(rotation=rotations[scores.argmax()])
+
+
+def _against_the_pose(still: Alignment, sphere: SphereModel, rotations: Floats) -> Mask:
+    """Which of the rotations would turn the fruit's axis away from where it is seen.
+
+    Some spin lays any mark on any other. A pose may have the two ends mixed up, so it never rules
+    out that the fruit lies about as it did.
+    """
+    earlier, own = still.patch.views[still.member]
+    if not (earlier.view.pose and sphere.view.pose):
+        return np.zeros(len(rotations), bool)
+    axes = rotations @ (own.T @ earlier.view.pose.axis_xyz)
+    astray = axes @ sphere.view.pose.axis_xyz < np.cos(_MAX_AXIS_ERROR_RAD)
+    return astray & (angles_between(rotations, still.rotation) > _MAX_AXIS_ERROR_RAD)
