@@ -24,7 +24,7 @@ _MOST_TILES = 16
 _SMALL_TILE_PX, _MANY_TILES = 72, 3000
 _MOST_PICTURE_BYTES = 30e6
 _STATUS_LINES = {
-    Presence.MISSING: "Rows of fruit that is not in its photo",
+    Presence.MISSING: "Rows in which the fruit is missing from its photo",
     Presence.NO_PHOTO: "Rows without a photo at that time",
     Presence.NOT_GRADED: "Rows whose photo was not graded",
     Presence.UNIDENTIFIED: "Ambiguous matches, which are measured under names with a ?",
@@ -70,12 +70,13 @@ class TrialReport:
         design, counts = self._design, self._counts
         first, last = design.rounds[0], design.rounds[-1]
         trays = sum(not series.lone for series in design.series)
+        span = f"day {design.day(first):g} to day {design.day(last):g}"
         lines = [
             f"Fruit: {counts['fruit']:,}; "
             + (f"trays: {trays:,}; " if trays else "")
             + f"lesions: {counts['lesions']:,}",
-            f"Times: {len(design.rounds):,}, from {first.text} to {last.text}, "
-            f"which is day {design.day(first):g} to day {design.day(last):g}",
+            f"Times: {len(design.rounds):,}, from {span}"
+            + (f" ({first.text} to {last.text})" if first.is_date else ""),
         ]
         if design.qualifiers:
             lines.append(f"Names begin with {', '.join(design.qualifiers)}, to tell them apart.")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from pomograde.core.arrays import Bytes
 from pomograde.core.view import View
 from pomograde.reports.overlay import overlay
 from pomograde.trial.lesions import Sighting
@@ -13,6 +14,7 @@ from pomograde.trial.lesions import Sighting
 TILE_PX = 128
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 75)
 _BLANK = 243
+_LABEL = (70, 20, 0)
 _MOST_NUMBERS = 6
 
 
@@ -26,11 +28,17 @@ def tile(views: Sequence[View], lesions: Sequence[Sighting], turn_rad: float) ->
     shown = (one for one in lesions if one.image == view.image)
     for one in sorted(shown, key=lambda one: -one.surface_fraction)[:_MOST_NUMBERS]:
         x, y = turn @ (*view.window.to_crop(np.array(one.centre_xy), TILE_PX), 1)
-        corner = (int(x) + 4, int(y) - 4)
-        for shade, width in (((0, 0, 0), 3), ((255, 255, 255), 1)):
-            font = cv2.FONT_HERSHEY_SIMPLEX
-            cv2.putText(bgr, str(one.lesion), corner, font, 0.45, shade, width, cv2.LINE_AA)
+        _number(bgr, one.lesion, int(x), int(y))
     return base64.b64encode(cv2.imencode(".jpg", bgr, _JPEG)[1].tobytes()).decode()
+
+
+def _number(bgr: Bytes, number: int, x: int, y: int) -> None:
+    """White on a dark label, above and to the right of a point, so that a small lesion shows."""
+    font = (cv2.FONT_HERSHEY_SIMPLEX, 0.4)
+    (width, height), _ = cv2.getTextSize(str(number), *font, 1)
+    left, bottom = min(x + 9, TILE_PX - width - 2), max(y - 9, height + 2)
+    cv2.rectangle(bgr, (left - 2, bottom - height - 1), (left + width + 1, bottom + 2), _LABEL, -1)
+    cv2.putText(bgr, str(number), (left, bottom), *font, (255, 255, 255), 1, cv2.LINE_AA)
 
 
 def strip(tiles: Sequence[str | None], side_px: int) -> str:
