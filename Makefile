@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-opencv4 lint bench
+.PHONY: demo test test-opencv4 lint bench peers
 
 demo: $(VENV)/base.installed
 	$(BIN)/pomograde demo --out demo-out
@@ -30,6 +30,23 @@ lint: $(VENV)/lint.installed
 
 bench: $(VENV)/test.installed
 	$(BIN)/python -m benchmarks
+
+# The tools that `python -m benchmarks.peers` compares with, each in its own environment (7 GB).
+PEERS ?= .peers
+peers: $(PEERS)/plantcv/installed $(PEERS)/anomalib/installed
+
+$(PEERS)/plantcv/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet plantcv==4.11.3 numpy==2.4.6 scikit-image==0.26.0 scipy==1.15.3
+	touch $@
+
+# Without its dependencies, OpenVINO comes without the package that sends telemetry.
+$(PEERS)/anomalib/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet anomalib==2.9.0 torch==2.14.1 torchvision==0.29.1 timm==1.1.0 \
+		lightning==2.6.6 numpy==2.4.6 onnx==1.24.0 onnxscript==0.7.2
+	$(@D)/bin/pip install --quiet --no-deps openvino==2026.5.1
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

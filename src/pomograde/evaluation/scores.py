@@ -105,7 +105,7 @@ def score_photo(truth: Truth, views: Sequence[View], size_wh: tuple[int, int]) -
     if views:
         scores["declined"] = Mean(sum(declined) / len(views), len(views))
     if truth.defect_boxes is not None:
-        scores |= _box_scores(labels, truth, truth.defect_boxes)
+        scores |= box_scores(labels, truth, truth.defect_boxes)
     return scores
 
 
@@ -160,7 +160,8 @@ def true_mask(path: MaskSource | None, size_wh: tuple[int, int]) -> Mask | None:
     return mask > 0
 
 
-def _box_scores(labels: Bytes, truth: Truth, defect_boxes: Sequence[Box]) -> Scores:
+def box_scores(labels: Bytes, truth: Truth, defect_boxes: Sequence[Box]) -> Scores:
+    """The measures of a photo's label image against the boxes round its defects."""
     count, marks = cv2.connectedComponents((labels >= FIRST_DEFECT).astype(np.uint8))
 
     def touching(*boxes: Box) -> set[int]:
