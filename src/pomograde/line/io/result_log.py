@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 import shutil
 from collections import deque
@@ -172,7 +173,8 @@ class _Rejects:
 
     def __init__(self, lot: StoredLot, folder: Path, limit_bytes: float) -> None:
         self._lot, self._folder, self._limit_bytes = lot, folder, limit_bytes
-        self._kept: deque[tuple[str, int]] = deque()
+        # Without a limit none is deleted, and a list of them would grow for as long as the lot.
+        self._kept = deque[tuple[str, int]](maxlen=0 if limit_bytes == math.inf else None)
         for name, size in lot.blob_sizes(FRUIT_PICTURE).items():
             path = self._path(name)
             self._kept.append((name, size + (path.stat().st_size if path.exists() else 0)))
