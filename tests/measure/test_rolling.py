@@ -8,7 +8,9 @@ from spheres import ball_view, spot
 from pomograde.core.photo import Photo
 from pomograde.core.view import Outline
 from pomograde.measure.apple import measure_apple
+from pomograde.measure.registration.pose_graph import register_views
 from pomograde.measure.registration.rolling import RolledView, Thumbnail, follow_rolling
+from pomograde.measure.sphere_model import SphereModel
 
 PLACES = range(0, 11, 2)
 
@@ -84,6 +86,12 @@ def test_frames_that_prove_nothing_leave_the_views_to_the_search(flecks):
         ball_view(one, flecks=seed) for one, seed in zip(rolled([30] * 10), flecks, strict=True)
     ]
     assert not any(isinstance(view, RolledView) for view in followed(frames))
+
+
+def test_the_two_ends_of_a_turn_cannot_outvote_each_other():
+    views = followed([ball_view(rotation) for rotation in rolled([30] * 10)])
+    [component] = register_views([SphereModel.of(view) for view in views])
+    assert component.sure[0].tolist() == [True] * 4 + [False] * 2
 
 
 def test_views_too_far_apart_to_register_are_joined_and_a_spot_counts_once():

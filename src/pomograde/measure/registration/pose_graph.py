@@ -23,6 +23,9 @@ _CHEEKS = 4
 _LOOP_VIEWS = 7
 """With fewer views the drift is too small to split a defect in two, so no loop is closed."""
 _LOOP_OVERLAP = np.cos(np.radians(50))
+_FOLLOWED_CHAIN = 3
+"""Rotations from rough outlines drift, so a longer chain of them is not sure. On real apples, the
+first and the last of six views are often 20° out of place."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -53,7 +56,8 @@ def register_views(spheres: Sequence[SphereModel]) -> list[Component]:
             _align_to_axis([0], np.eye(3, dtype=np.float32)[None], np.ones((1, 1), bool), spheres)
         ]
     pairwise = PairwiseRegistration(spheres)
-    links = pairwise.followed() or pairwise.repeats() + pairwise.in_order(np.arange(count))
+    followed = pairwise.followed()
+    links = [*followed] or pairwise.repeats() + pairwise.in_order(np.arange(count))
     component_of, rotations = _spanning_tree(count, links)
     if len(set(component_of.tolist())) > 1:
         links += _joining_links(spheres, pairwise, links, component_of)
@@ -65,11 +69,13 @@ def register_views(spheres: Sequence[SphereModel]) -> list[Component]:
         np.flatnonzero(component_of == component).tolist()
         for component in sorted(set(component_of.tolist()))
     )
-    sure_of = _spanning_tree(count, [link for link in links if link.sure])[0]
+    sure_links = [link for link in links if link.sure]
+    sure_of = _spanning_tree(count, sure_links)[0]
+    sure = sure_of == sure_of[:, None]
+    if followed:
+        sure &= _link_distances(count, sure_links) <= _FOLLOWED_CHAIN
     components = [
-        _align_to_axis(
-            members, rotations[members], sure_of[members] == sure_of[members, None], spheres
-        )
+        _align_to_axis(members, rotations[members], sure[np.ix_(members, members)], spheres)
         for members in groups
     ]
     return sorted(components, key=lambda component: -len(component.members))
