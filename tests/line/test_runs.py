@@ -207,6 +207,8 @@ def test_real_apples_are_counted_and_graded_as_from_stills(data, tmp_path):
     conveyor = Conveyor.in_rows(turns, lanes=2)
     results = run(conveyor.frames(50), tmp_path, Settings(), lanes=2)
     assert [(result.views, result.fault) for result in results] == [(6, None)] * len(turns)
+    # As stills 60° apart, these apples' views seldom register, and prove two thirds of the skin.
+    assert np.median([result.surface_seen for result in results]) > 0.85
     grader, views, grades = Grader(Settings(model="fast")), table(tmp_path / "views.csv"), []
     for result in results:
         # Its true rider, alone, as that was turned in the frames of its views.

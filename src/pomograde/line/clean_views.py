@@ -10,7 +10,7 @@ import numpy as np
 from pomograde.core.arrays import Bytes
 from pomograde.core.photo import Photo
 from pomograde.core.view import Outline
-from pomograde.line.frame_processor import FrameProcessor
+from pomograde.line.frame_processor import FinishedTrack, FrameProcessor
 from pomograde.line.io.frames import Source
 from pomograde.line.io.sources import open_source
 from pomograde.segment.detector import StarDistDetector
@@ -65,11 +65,18 @@ def fruit_keyframes(
         >>> for keyframes in fruit_keyframes("belt.mp4"):  # doctest: +SKIP
         ...     views = [grader.segmenter(photo, outline) for photo, outline in keyframes]
     """
+    return (fruit.views for fruit in tracked_fruit(video, views, detector) if fruit.views)
+
+
+def tracked_fruit(
+    video: Path | str | Source, views: int, detector: Detector | None
+) -> Iterator[FinishedTrack[Keyframe]]:
+    """As `fruit_keyframes`, but with each fruit's track."""
     source = open_source(video) if isinstance(video, Path | str) else video
     processor = FrameProcessor(detector or StarDistDetector(), keyframes_of, source.name, views)
     for frame in filter(None, source):
-        yield from (fruit.views for fruit in processor.process(frame) if fruit.views)
-    yield from (fruit.views for fruit in processor.finish() if fruit.views)
+        yield from processor.process(frame)
+    yield from processor.finish()
 
 
 def keyframes_of(photo: Photo, outlines: list[Outline]) -> list[Keyframe]:

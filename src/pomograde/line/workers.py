@@ -21,8 +21,9 @@ from pomograde.grader import Grader
 from pomograde.line.board import BOARD_EVERY_S
 from pomograde.line.futures import Continuation
 from pomograde.line.result import RejectPictures
+from pomograde.line.tracking.keyframes import rolled_views
 from pomograde.line.tracking.tracks import TrackFrame
-from pomograde.measure.registration.rolling import Thumbnail, follow_rolling
+from pomograde.measure.registration.rolling import Thumbnail
 from pomograde.reports.overlay import overlay
 from pomograde.reports.pictures import fruit_picture
 from pomograde.runtime.pool import WorkerPool
@@ -126,10 +127,8 @@ class GradingWorkers:
                 return None
             if sample := time.monotonic() >= self._sample_due:
                 self._sample_due = time.monotonic() + BOARD_EVERY_S
-            in_order = iter(packed)
-            pairs = [(one.thumbnail, next(in_order) if one.is_keyframe else None) for one in frames]
-            rejected = doubled or mostly_hidden(packed)
-            return self._pool.submit(_grade, self._spec, pairs, self._pictures, rejected, sample)
+            wishes = self._pictures, doubled or mostly_hidden(packed), sample
+            return self._pool.submit(_grade, self._spec, frames, packed, *wishes)
 
         return Continuation([pending.views for pending in views], submit).outcome
 
@@ -150,9 +149,10 @@ def _warm_up(spec: GraderSpec) -> None:
     grader.segmenter(scenes[0].photo(), scenes[0].sights[0].outline)
     views = [PackedView.of(scene.views()[0]) for scene in scenes]
     thumbnails = [Thumbnail.of(scene.photo(), scene.sights[0].outline, 1) for scene in scenes]
+    frames = [TrackFrame(thumbnail, 0, is_keyframe=True) for thumbnail in thumbnails]
     # Once with a frame between the views and once without, as each builds tables of its own.
     for kept in (views, [*views[:2], None, *views[3:]]):
-        _grade(spec, list(zip(thumbnails, kept, strict=True)), True, True, True)
+        _grade(spec, frames, kept, True, True, True)
 
 
 def _segment(
@@ -174,14 +174,14 @@ def _stayed_on(outline: Outline, view: View) -> bool:
 
 def _grade(
     spec: GraderSpec,
-    frames: Sequence[tuple[Thumbnail, PackedView | None]],
+    frames: Sequence[TrackFrame],
+    packed: Sequence[PackedView | None],
     pictures: bool,
     rejected: bool,
     sample: bool,
 ) -> GradeTaskResult:
-    views = {i: pickle.loads(view.pickled) for i, (_, view) in enumerate(frames) if view}
-    rolled = follow_rolling(list(views.values()), [one for one, _ in frames], list(views))
-    graded = load_grader(spec).judge("the fruit", rolled)
+    views = [pickle.loads(view.pickled) if view else None for view in packed]
+    graded = load_grader(spec).judge("the fruit", rolled_views(frames, views))
     bare = Graded(graded.apple, graded.verdict)
     rejected |= graded.verdict.grade in (REJECT, REVIEW)
     if not pictures or not (rejected or sample):

@@ -12,7 +12,7 @@ from pomograde.core.errors import PomogradeError
 from pomograde.core.photo import Photo, Window
 from pomograde.core.view import View
 from pomograde.grader import Grader, Settings
-from pomograde.line.clean_views import fruit_keyframes
+from pomograde.line.clean_views import tracked_fruit
 from pomograde.line.io.frames import Frame
 from pomograde.line.io.sources import VideoFile, open_video
 from pomograde.line.options import LineOptions
@@ -21,6 +21,7 @@ from pomograde.line.rig import findings
 from pomograde.line.rig.colour_cast import CROP_PX, ColourCast
 from pomograde.line.rig.findings import RigFinding
 from pomograde.line.runner import Line, line_settings
+from pomograde.line.tracking.keyframes import rolled_views
 
 _CLOSE_LOOKS = 30
 _TURN_LOOKS, _TURN_VIEWS = 12, 16
@@ -53,10 +54,11 @@ def _look_closely(
     """The first apples that have more than one view, and a crop of each view."""
     apples: list[Apple] = []
     crops: list[Bytes] = []
-    tracked = (one for one in fruit_keyframes(video, views, grader.detector) if len(one) > 1)
-    for keyframes in islice(tracked, most):
-        found = [grader.segment(photo, [outline], search=False)[0] for photo, outline in keyframes]
-        if seen := [view for view in found if view]:
+    tracked = (one for one in tracked_fruit(video, views, grader.detector) if len(one.views) > 1)
+    for fruit in islice(tracked, most):
+        found = [grader.segment(one.photo, [one.outline], search=False)[0] for one in fruit.views]
+        if any(found):
+            seen = rolled_views(fruit.track.frames, found)
             apples.append(grader.measure("", seen))
             crops += map(_tight_crop, seen)
     if not apples:

@@ -3,14 +3,15 @@
 A fruit turns as it travels, so views at even distances show different sides.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from math import ceil
 from statistics import median
 
 from pomograde.core.photo import Photo
-from pomograde.core.view import Outline
+from pomograde.core.view import Outline, View
 from pomograde.line.tracking.tracks import CLEARANCE, Belt, Track, TrackFrame
-from pomograde.measure.registration.rolling import Thumbnail
+from pomograde.measure.registration.rolling import Thumbnail, follow_rolling
 
 _BLURRED = 0.7
 """A frame with less than this share of the fruit's recent sharpness is skipped."""
@@ -63,6 +64,13 @@ def add_frame(
         frames.pop()
     travel_px = abs(track.centre - frames[-1].centre) if frames else 0
     frames.append(TrackFrame(Thumbnail.of(photo, outline, travel_px), track.centre, is_keyframe))
+
+
+def rolled_views(frames: Sequence[TrackFrame], views: Sequence[View | None]) -> list[View]:
+    """`follow_rolling` for a track's `frames`. `views` has one entry for each keyframe."""
+    places = (index for index, frame in enumerate(frames) if frame.is_keyframe)
+    found = {place: view for place, view in zip(places, views, strict=True) if view}
+    return follow_rolling(list(found.values()), [one.thumbnail for one in frames], list(found))
 
 
 def is_sharp(track: Track, sharpness: float) -> bool:
