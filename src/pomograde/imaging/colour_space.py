@@ -12,7 +12,7 @@ from pomograde.core.arrays import Bytes
 from pomograde.core.errors import PhotoError
 from pomograde.imaging import colour
 
-Conversion = Callable[[Image.Image], Bytes]
+Conversion = Callable[[Bytes], Bytes]
 
 _ICC_MODES = {b"RGB ": "RGB", b"CMYK": "CMYK", b"GRAY": "L", b"Lab ": "LAB"}
 _HEIF_PRIMARIES = {9: colour.BT2020, 12: colour.DISPLAY_P3}
@@ -20,24 +20,29 @@ _HEIF_HDR_CURVES = (16, 18)
 
 
 def to_srgb(
-    image: Image.Image, icc: bytes | None, nclx: dict[str, int] | None, adobe_rgb: bool
+    pixels: Bytes, icc: bytes | None, nclx: dict[str, int] | None, adobe_rgb: bool
 ) -> Bytes | None:
-    """An RGB or CMYK image by its ICC profile, else by what a HEIC or a camera states.
+    """RGB or CMYK pixels by their ICC profile, else by what a HEIC or a camera states.
 
     None if the profile cannot be read.
     """
+    mode = _mode(pixels)
     # Editors leave a profile in place when they change the mode, and viewers then ignore it.
-    if icc and _ICC_MODES.get(icc[16:20], image.mode) == image.mode:
-        convert = _by_profile(icc, image.mode)
-        return convert(image) if convert else None
-    if image.mode == "CMYK":
-        return np.asarray(image.convert("RGB"))
-    rgb = np.asarray(image)
+    if icc and _ICC_MODES.get(icc[16:20], mode) == mode:
+        convert = _by_profile(icc, mode)
+        return convert(pixels) if convert else None
+    if mode == "CMYK":
+        return as_stored(pixels)
     if nclx and nclx["transfer_characteristics"] in _HEIF_HDR_CURVES:
         raise PhotoError("HDR (PQ or HLG) colours cannot be graded: export the photo as sRGB")
     if nclx and (primaries := _HEIF_PRIMARIES.get(nclx["color_primaries"])):
-        return colour.convert_to_srgb(rgb, primaries)
-    return colour.convert_to_srgb(rgb, colour.ADOBE_RGB, 2.2) if adobe_rgb else rgb
+        return colour.convert_to_srgb(pixels, primaries)
+    return colour.convert_to_srgb(pixels, colour.ADOBE_RGB, 2.2) if adobe_rgb else pixels
+
+
+def as_stored(pixels: Bytes) -> Bytes:
+    """RGB or CMYK pixels as RGB, without a profile."""
+    return pixels if _mode(pixels) == "RGB" else np.asarray(_image(pixels).convert("RGB"))
 
 
 def avif_nclx(header: bytes) -> dict[str, int] | None:
@@ -56,12 +61,12 @@ def _by_profile(icc: bytes, mode: str) -> Conversion | None:
     except (OSError, ImageCms.PyCMSError):
         return None
 
-    def convert(image: Image.Image) -> Bytes:
-        return np.asarray(transform.apply(image))
+    def convert(pixels: Bytes) -> Bytes:
+        return np.asarray(transform.apply(_image(pixels)))
 
     if mode == "RGB":
         # Phones write sRGB or Display P3 under many names. Both have a far quicker way.
-        probe = Image.fromarray((np.indices((6, 6, 6)).T.reshape(1, -1, 3) * 51).astype(np.uint8))
+        probe = (np.indices((6, 6, 6)).T.reshape(1, -1, 3) * 51).astype(np.uint8)
         quick_ways: list[Conversion] = [np.asarray, _from_display_p3]
         for quick in quick_ways:
             if cv2.absdiff(convert(probe), quick(probe)).max() <= 1:
@@ -69,5 +74,13 @@ def _by_profile(icc: bytes, mode: str) -> Conversion | None:
     return convert
 
 
-def _from_display_p3(image: Image.Image) -> Bytes:
-    return colour.convert_to_srgb(np.asarray(image), colour.DISPLAY_P3)
+def _from_display_p3(rgb: Bytes) -> Bytes:
+    return colour.convert_to_srgb(rgb, colour.DISPLAY_P3)
+
+
+def _mode(pixels: Bytes) -> str:
+    return "RGB" if pixels.shape[2] == 3 else "CMYK"
+
+
+def _image(pixels: Bytes) -> Image.Image:
+    return Image.frombytes(_mode(pixels), pixels.shape[1::-1], pixels.tobytes())

@@ -21,7 +21,7 @@ from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from pomograde.core.arrays import Bytes
 from pomograde.core.errors import UNREADABLE, PhotoError
 from pomograde.core.photo import Photo
-from pomograde.imaging.colour_space import avif_nclx, to_srgb
+from pomograde.imaging.colour_space import as_stored, avif_nclx, to_srgb
 from pomograde.imaging.formats import HEAD_BYTES, HEIF, PILLOW_FORMATS, SIGNATURE, VIDEO_SIGNATURE
 from pomograde.imaging.jpeg import decode_jpeg
 
@@ -52,15 +52,8 @@ _GREY_MODES = frozenset({"1", "L", "LA", "La", "I", "I;16", "I;16B", "I;16L", "I
 _GREY_SPREAD = 3
 """The most that compression moves the channels of a grey pixel apart."""
 _TWELVE_BIT_WHITE = 2**12 >> 8
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+_TRANSPOSED, _FLIP_CODES = (5, 6, 7, 8), {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
+"""The EXIF orientations whose axes are swapped, and how OpenCV must then flip each."""
 _FILM_DIAGONAL_MM = math.hypot(36, 24)
 
 
@@ -214,35 +207,24 @@ def _decode(file: ImageFile.ImageFile, stream: IO[bytes], name: str) -> Photo:
     sixteen_bits = any(";16" in str(tile.args) for tile in file.tile)
     stream.seek(0)
     nclx = avif_nclx(stream.read(_AVIF_HEADER_BYTES)) if file.format == "AVIF" else None
-    image: Image.Image = file
     if file.format in _JPEGS:
-        image = decode_jpeg(stream.read(), file, factor)
+        pixels, alpha = decode_jpeg(stream.read(), file, factor), None
     else:
-        file.load()  # A TIFF or HEIC turns itself here, and drops its orientation tag.
+        pixels, alpha = _decode_with_pillow(file, factor)
     orientation, focal_35mm, adobe_rgb = _exif_facts(file)
-    info = file.info
-    if image.has_transparency_data:
-        image = image.convert("RGBA") if image.mode != "RGBA" else image
-    elif image.mode not in ("RGB", "CMYK"):
-        image = image.convert("RGB")
-    if (left := round(factor * max(image.size) / max(width, height))) > 1:
-        image = image.reduce(left)
-    if orientation in _UPRIGHT:
-        image = image.transpose(_UPRIGHT[orientation])
-        if orientation >= 5:
-            width, height = height, width
-
-    alpha = image.getchannel("A") if image.mode == "RGBA" else None
-    if alpha is not None:
-        image = image.convert("RGB")
-    icc = info.get("icc_profile", b"")
+    icc = file.info.get("icc_profile", b"")
     # Pillow gives None for a profile that it cannot unpack.
     lost = icc is None and file.format in (*_JPEGS, "PNG")
-    converted = None if lost else to_srgb(image, icc, info.get("nclx_profile", nclx), adobe_rgb)
-    rgb = np.asarray(image.convert("RGB")) if converted is None else converted
+    nclx = file.info.get("nclx_profile", nclx)
+    converted = None if lost else to_srgb(pixels, icc, nclx, adobe_rgb)
+    rgb = as_stored(pixels) if converted is None else converted
     if alpha is not None:
-        white = Image.new("RGB", image.size, "white")
+        white = Image.new("RGB", alpha.size, "white")
         rgb = np.asarray(Image.composite(Image.fromarray(rgb), white, alpha))
+    if orientation in _TRANSPOSED:
+        rgb, width, height = cv2.transpose(rgb), height, width
+    if orientation in _FLIP_CODES:
+        rgb = cv2.flip(rgb, _FLIP_CODES[orientation])
     if sixteen_bits and rgb.max() < _TWELVE_BIT_WHITE:
         raise PhotoError(
             "nearly black: it looks like 10- or 12-bit camera data in a 16-bit file. "
@@ -253,6 +235,18 @@ def _decode(file: ImageFile.ImageFile, stream: IO[bytes], name: str) -> Photo:
         raise PhotoError(_GREY)
     focal_px = focal_35mm * math.hypot(width, height) / _FILM_DIAGONAL_MM if focal_35mm else None
     return Photo(rgb, (width, height), name, focal_px, colour_known=converted is not None)
+
+
+def _decode_with_pillow(file: ImageFile.ImageFile, factor: int) -> tuple[Bytes, Image.Image | None]:
+    """The RGB or CMYK pixels, reduced by `factor`, and their opacity if they have any."""
+    file.load()  # A TIFF or HEIC turns itself here, and drops its orientation tag.
+    mode = "RGBA" if file.has_transparency_data else "CMYK" if file.mode == "CMYK" else "RGB"
+    image = file if file.mode == mode else file.convert(mode)
+    if factor > 1:
+        image = image.reduce(factor)
+    if mode == "RGBA":
+        return np.asarray(image.convert("RGB")), image.getchannel("A")
+    return np.asarray(image), None
 
 
 def _exif_facts(image: Image.Image) -> tuple[int, float | None, bool]:

@@ -9,25 +9,27 @@ import re
 import simplejpeg
 from PIL import Image
 
+from pomograde.core.arrays import Bytes
+
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
 _START, _END, _SCAN = b"\xff\xd8", b"\xff\xd9", 0xDA
 _SEQUENTIAL = (0xC0, 0xC1)
 _JFIF, _ADOBE = 0xE0, 0xEE
-_MAX_FACTOR = 8
 
 
-def decode_jpeg(content: bytes, header: Image.Image, factor: int) -> Image.Image:
-    """The pixels of a file that Pillow has opened as `header`, reduced by up to `factor`.
+def decode_jpeg(content: bytes, header: Image.Image, factor: int) -> Bytes:
+    """The RGB or CMYK pixels of a file that Pillow has opened as `header`, reduced by `factor`.
+
+    The factor is 1, 2, 4 or 8.
 
     Raises:
         ValueError: The data is corrupt or cut short.
     """
-    width, height = (-(-side // min(factor, _MAX_FACTOR)) for side in header.size)
+    width, height = (-(-side // factor) for side in header.size)
 
-    def decode(data: bytes) -> Image.Image:
+    def decode(data: bytes) -> Bytes:
         pixels = simplejpeg.decode_jpeg(data, header.mode, min_height=height, min_width=width)
-        layout = "CMYK;I" if header.mode == "CMYK" else "RGB"
-        return Image.frombytes(header.mode, pixels.shape[1::-1], pixels.data, "raw", layout)
+        return ~pixels if header.mode == "CMYK" else pixels  # JPEG stores the inks inverted.
 
     head, scans = _split(content)
     try:
