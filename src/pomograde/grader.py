@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -290,6 +290,7 @@ def _is_finite(value: Any) -> bool:
     """Whether every number in a record, and in the records inside it, is finite."""
     if isinstance(value, (float, np.floating)):
         return math.isfinite(value)
-    if is_dataclass(value):
-        value = tuple(getattr(value, name) for name in value.__dataclass_fields__)
-    return not isinstance(value, tuple) or all(map(_is_finite, value))
+    if isinstance(value, tuple):
+        return all(map(_is_finite, value))
+    names = getattr(value, "__dataclass_fields__", None)
+    return not names or all(_is_finite(getattr(value, name)) for name in names)

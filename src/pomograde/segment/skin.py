@@ -171,9 +171,9 @@ def _pose(output: Floats, orientation: Orientation) -> Pose | None:
     """The axis from its products, which stay right when the ends look alike; None if unsure."""
     xx, yy, zz = output[3:6]
     xy, xz, yz = output[6:9] / 2
-    strengths, axes = np.linalg.eigh(np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]], float))
-    if strengths[2] - strengths[1] < 0.15:
+    _, strengths, axes = cv2.eigen(np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]], float))
+    if strengths[0, 0] - strengths[1, 0] < 0.15:
         return None
-    axis = axes[:, 2] * np.copysign(1, axes[:, 2] @ output[:3])
+    axis = axes[0] if axes[0] @ output[:3] >= 0 else -axes[0]
     x, y = orientation.undo_vectors(axis[:2]).tolist()
     return Pose((x, y, float(axis[2])))
