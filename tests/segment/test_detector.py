@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -49,6 +50,53 @@ def test_finds_each_rendered_apple_in_reading_order(
         offset = outline.points_xy.mean(axis=0) - true.points_xy.mean(axis=0)
         assert np.hypot(*offset) < 0.08 * true.diameter_px
         assert outline.diameter_px == pytest.approx(true.diameter_px, rel=0.08)
+
+
+@pytest.fixture(scope="module")
+def cutouts():
+    """Pale and red apples, each 80 px wide in a square of 96, and their masks."""
+    camera = Camera((96, 96), 1110, 1000)
+    scenes = (
+        render([Placed(make_fruit(seed, colour=colour, diameter_mm=72))], camera)
+        for seed, colour in enumerate(["yellow", "green", "striped", "yellow", "red"])
+    )
+    return [(scene.rgb, (scene.instances > 0).view(np.uint8)) for scene in scenes]
+
+
+@pytest.mark.parametrize(
+    ("size_wh", "columns", "rows", "background"),
+    [
+        ((4400, 500), 36, 3, (40, 80, 190)),
+        ((10000, 200), 100, 1, (235, 235, 235)),
+        ((3200, 2400), 12, 9, (150, 150, 150)),
+        ((2400, 1800), 5, 2, (20, 20, 20)),
+    ],
+)
+def test_small_apples_in_a_panorama_or_a_large_photo_are_each_found_once(
+    detector, cutouts, size_wh, columns, rows, background
+):
+    rgb = np.full((*size_wh[::-1], 3), background, np.uint8)
+    corners = np.array([(x, y) for y in range(rows) for x in range(columns)]) * 96 + 50
+    for number, (x, y) in enumerate(corners):
+        cv2.copyTo(*cutouts[number % 5], rgb[y : y + 96, x : x + 96])
+
+    found = detector(Photo.from_array(rgb))
+
+    centres = [outline.points_xy.mean(axis=0) for outline in found]
+    np.testing.assert_allclose(centres, corners + 47.5, atol=8)
+    np.testing.assert_allclose([outline.diameter_px for outline in found], 80, rtol=0.15)
+
+
+def test_a_dark_backdrop_does_not_wash_out_small_fruit(cutouts):
+    rgb = np.full((1200, 1600, 3), 20, np.uint8)
+    cv2.copyTo(*cutouts[0], rgb[500:596, 700:796])
+    detector, seen = StarDistDetector(), []
+    network = detector.network
+    detector.network = lambda picture: seen.append(picture) or network(picture)
+
+    assert len(detector(Photo.from_array(rgb))) == 1
+    last = max(seen, key=np.size)
+    assert (last[..., 1] == 255).sum() < 0.1 * (last[..., 1] > 100).sum()
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 900), (480, 640)])

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from pomograde.core.arrays import Bytes, Floats
-from pomograde.core.photo import Photo
+from pomograde.core.photo import Photo, Window
 from pomograde.core.view import Outline
 from pomograde.segment.duplicates import apart_from
 from pomograde.segment.exposure import level_exposure
@@ -22,10 +22,19 @@ _PYRAMID_STEP = 3
 _FAINT_PX, _TRACKED_PX, _CLEAR_PX, _BEST_PX = 16, 24, 28, 44
 """Diameters in a thumbnail at which a fruit is just found, found again, surely found, and best."""
 _ACCEPT, _ACCEPT_IN_SEARCH = 0.45, 0.7
+_SURE = 0.99
+"""Nine real fruit in ten score over this. The other finds get a close look."""
+_CLOSE_LOOK_PX = 384
+_FEWEST_PARTS, _PARTS_SHARE = 6, 0.3
+"""A find is a cluster if so many fruit cover this share of it. Round lesions cover less."""
+_LARGEST_PART = 0.28
+"""Of the diameter. The network sees larger pieces in a single fruit that fills the close look."""
 _FILLED_SHARE = 0.05
 """Where the fruit found cover less of the photo than this, smaller ones are searched for too."""
 _MOST_SEARCHED_PX2 = 4e6
 """The area of the last thumbnail. Up to 64 MP, it still shows all fruit large enough to grade."""
+_HIGHLIGHTS_PX2 = 0.02 * _FIRST_LONG_PX**2
+"""In a large thumbnail 2% may be more than all the fruit, which a dark backdrop would wash out."""
 _TILE_PX, _OVERLAP_PX = 768, 96
 
 
@@ -45,39 +54,60 @@ class StarDistDetector:
         """
         if fruit_px:
             zoom = _zoom_for(photo, fruit_px, _TRACKED_PX)
-            return reading_order(self._predict(photo, zoom, LEAST_SCORE))
+            return reading_order([*self._predict(photo, zoom, LEAST_SCORE)])
         zoom = first_zoom = max(
             _FIRST_LONG_PX / max(photo.size_wh),
             _FIRST_SHORT_PX / max(min(photo.size_wh), _FIRST_SHORT_PX),
         )
         largest_zoom = (_MOST_SEARCHED_PX2 / np.prod(photo.size_wh)) ** 0.5
         last_zoom = min(_FAINT_PX / smallest_px, photo.scale, largest_zoom)
-        found = self._predict(photo, zoom, _ACCEPT)
+        found = self._search(photo, zoom, _ACCEPT)
         filled_px2 = _FILLED_SHARE * np.prod(photo.size_wh)
         while sum(one.area_px2 for one in found) < filled_px2 and 1.5 * zoom < last_zoom:
             # A find that was large at the level before is only a part of something.
             escaped_px, zoom = _CLEAR_PX / zoom, min(_PYRAMID_STEP * zoom, last_zoom)
-            finer = self._predict(photo, zoom, _ACCEPT_IN_SEARCH)
+            finer = self._search(photo, zoom, _ACCEPT_IN_SEARCH)
             found += apart_from(found, [one for one in finer if one.diameter_px < escaped_px])
             if found:
                 break
         if not found:
-            return reading_order(self._predict(photo, first_zoom, LEAST_SCORE))
+            return reading_order([*self._predict(photo, first_zoom, LEAST_SCORE)])
         # Where some fruit were small for their level, it may have missed others like them.
         small_px = sorted(one.diameter_px for one in found)[len(found) // 4]
         if small_px * zoom < _CLEAR_PX:
             zoom = _zoom_for(photo, small_px, _BEST_PX)
             large = [one for one in found if one.diameter_px > 2.5 * small_px]
-            found = large + apart_from(large, self._predict(photo, zoom, _ACCEPT))
+            found = large + apart_from(large, [*self._predict(photo, zoom, _ACCEPT)])
         return reading_order([one for one in found if one.diameter_px * last_zoom >= _FAINT_PX])
 
-    def _predict(self, photo: Photo, zoom: float, least_score: float) -> list[Outline]:
-        """The fruit in a thumbnail that is `zoom` times the photo's size."""
+    def _search(self, photo: Photo, zoom: float, least_score: float) -> list[Outline]:
+        """The fruit at one level. A crate of fruit too small for it can look like one fruit."""
+        found = []
+        for outline, score in self._predict(photo, zoom, least_score).items():
+            found += [outline] if score >= _SURE else self._parts(photo, outline) or [outline]
+        return found
+
+    def _parts(self, photo: Photo, whole: Outline) -> list[Outline]:
+        """The smaller fruit that a close look shows `whole` to be made of; none if it is not."""
+        window = Window.around(whole.points_xy)
+        size = min(round(window.side_px * photo.scale), _CLOSE_LOOK_PX)
+        if size < _FEWEST_PARTS * _FAINT_PX:
+            return []
+        near = self._predict(Photo.from_array(photo.crop(window, size)), 1, _ACCEPT_IN_SEARCH)
+        parts = [Outline(window.to_photo(one.points_xy, size)) for one in near]
+        beside = apart_from([whole], parts)
+        largest_px = _LARGEST_PART * whole.diameter_px
+        parts = [one for one in parts if one not in beside and one.diameter_px < largest_px]
+        filled = sum(one.area_px2 for one in parts) > _PARTS_SHARE * whole.area_px2
+        return parts if filled and len(parts) >= _FEWEST_PARTS else []
+
+    def _predict(self, photo: Photo, zoom: float, least_score: float) -> dict[Outline, float]:
+        """The fruit, with their scores, in a thumbnail that is `zoom` times the photo's size."""
         size_wh = np.array(photo.size_wh)
         small_wh = np.maximum(np.rint(size_wh * zoom).astype(int), 1)
         small = _shrink(photo.rgb, *small_wh)
         orientation = Orientation.of(small)
-        small = level_exposure(orientation.apply(small))
+        small = level_exposure(orientation.apply(small), most_px=_HIGHLIGHTS_PX2)
         height, width = small.shape[:2]
         padded = cv2.copyMakeBorder(small, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
         cells, mask = self._in_tiles(padded)
@@ -85,12 +115,12 @@ class StarDistDetector:
         # With neighbours, a ray that is free to follow the mask may run on into one of them.
         reach = 0.2 if len(polygons) == 1 else 0.08
         mirrored = orientation.flip_x ^ orientation.flip_y ^ orientation.swap
-        outlines = []
+        scores = {}
         for polygon in polygons:
             offsets = snapped_points(polygon, mask, reach) - [(width - 1) / 2, (height - 1) / 2]
             points_xy = orientation.undo_vectors(offsets) * (size_wh / small_wh) + (size_wh - 1) / 2
-            outlines.append(Outline(points_xy[::-1].copy() if mirrored else points_xy))
-        return outlines
+            scores[Outline(points_xy[::-1].copy() if mirrored else points_xy)] = polygon.score
+        return scores
 
     def _in_tiles(self, rgb: Bytes) -> tuple[Floats, Floats]:
         """The cells and the mask of a picture of any size. Tiles keep the memory small."""
