@@ -7,11 +7,13 @@ import pytest
 from pomograde.core.errors import PomogradeError
 from pomograde.core.labels import FIRST_DEFECT, Label
 from pomograde.core.photo import Photo
-from pomograde.core.view import Flag, PoseKind
+from pomograde.core.view import Flag, Outline, PoseKind
 from pomograde.grader import Grader, Settings
 from pomograde.imaging.decode import read_photo
 from pomograde.reports.masks import label_mask
 from pomograde.segment.model_file import SHIPPED
+from pomograde.segment.skin import NetworkSegmenter
+from pomograde.segment.stardist import RAY_XY
 from pomograde.simulate.blemishes import Blemish
 from pomograde.simulate.camera import facing
 from pomograde.simulate.fruit import make_fruit
@@ -126,3 +128,21 @@ def test_an_apple_behind_another_is_flagged_as_hidden(grader):
 @pytest.mark.parametrize("name", ["phone/banana1-day1.jpg", "trays/card-alone.jpg"])
 def test_real_things_that_are_not_apples(grader, data, name):
     assert grader.views(read_photo(data / name)) == []
+
+
+@pytest.mark.parametrize(("second_radius_px", "is_apple"), [(60, False), (85, True)])
+def test_a_scrap_does_not_become_an_apple_when_it_is_enlarged(second_radius_px, is_apple):
+    """The network is sure of an apple, but at each look it outlines only the middle of the crop."""
+    radii_px = iter([55, second_radius_px])
+
+    def network(rgb):
+        logits = np.zeros((len(Label), 96, 96), np.float32)
+        inside = 2 * np.hypot(*(np.indices((96, 96)) - 47.5)) < next(radii_px)
+        logits[list(Label).index(Label.SOUND)] = 20 * inside
+        logits[list(Label).index(Label.BACKGROUND)] = 10
+        return {"labels": logits, "axis": np.zeros(9), "apple": 9}
+
+    segmenter = NetworkSegmenter("fast")
+    segmenter.network = network
+    photo = Photo.from_array(np.full((400, 400, 3), (200, 30, 30), np.uint8))
+    assert (segmenter(photo, Outline(200 + 150 * RAY_XY)) is not None) == is_apple

@@ -35,6 +35,8 @@ _GROUPS = np.array(
 )
 _STALK_WIDTH = 0.094
 """Of the crop. Whatever is thinner is opened away from the fruit's body."""
+_LEAST_SHARE = 0.15
+"""Of the crop. Less is no fruit: a whole one fills over 0.6."""
 _GLARE_LEVEL = 247
 
 
@@ -105,15 +107,17 @@ class NetworkSegmenter:
 
     def predict(self, photo: Photo, start: Outline) -> Prediction | None:
         """Run the network; twice if `start` framed the fruit badly. None if it sees no fruit."""
-        size, points_xy = self.spec.input_px, start.points_xy
+        size, points_xy, widest_px = self.spec.input_px, start.points_xy, 0.0
         for _ in range(2):
             window = Window.around(points_xy, MARGIN)
+            widest_px = max(widest_px, window.side_px)
             rgb = photo.crop(window, size)
             orientation = Orientation.of(rgb)
             outputs = self.network(skin_input(orientation.apply(rgb)))
             probabilities = _softmax(outputs["labels"][: len(Label)])
             groups = orientation.undo(np.tensordot(_GROUPS, probabilities, 1)).copy()
-            edge_xy = _body_edge(groups[0])
+            # Enlarged, a scrap of a red bottle looks like skin. It is still only a scrap.
+            edge_xy = _body_edge(groups[0], _LEAST_SHARE * (widest_px / window.side_px) ** 2)
             if edge_xy is None:
                 return None
             points_xy = window.to_photo(edge_xy, size // 2)
@@ -146,13 +150,13 @@ def _softmax(logits: Floats) -> Floats:
     return odds.reshape(logits.shape)
 
 
-def _body_edge(fruit: Floats) -> Floats | None:
-    """The edge of the largest piece of fruit, without its stalk."""
+def _body_edge(fruit: Floats, least_share: float) -> Floats | None:
+    """The edge of the largest piece of fruit, without its stalk; None if it is too small."""
     kernel = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (int(_STALK_WIDTH * len(fruit)) | 1,) * 2)
     mask = cv2.morphologyEx((fruit > 0.5).view(np.uint8), cv2.MORPH_OPEN, kernel)
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     contour = max(contours, key=cv2.contourArea, default=None)
-    if contour is None or cv2.contourArea(contour) < 0.15 * mask.size:
+    if contour is None or cv2.contourArea(contour) < least_share * mask.size:
         return None
     # OpenCV goes anticlockwise, through the centres of the outermost pixels.
     points = contour[::-1, 0].astype(float)
