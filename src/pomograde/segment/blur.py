@@ -72,7 +72,8 @@ def _curvature(rgb: Floats, sigma_px: float, pixels: Floats) -> Floats:
         cv2.Sobel(smooth, -1, x, y).reshape(-1, 3).take(pixels, axis=0).ravel()
         for x, y in ((2, 0), (1, 1), (0, 2))
     ]
-    return np.abs(_STEERING.T @ np.array(derivatives)).sum(axis=1) + 1e-6
+    steered = _STEERING.T @ np.array(derivatives)
+    return np.array([cv2.norm(row, cv2.NORM_L1) for row in steered]) + 1e-6
 
 
 def _edge_width(view: View) -> float:
