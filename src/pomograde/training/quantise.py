@@ -212,7 +212,7 @@ def _with_quantised_activations(network: _Network, steps: dict[str, Floats]) -> 
 
     feeds = ({"rgb": rgb[None]} for rgb in network.pictures)
 
-    class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
+    class Reader(quantization.CalibrationDataReader):
         def get_next(self) -> dict[str, Bytes] | None:
             return next(feeds, None)
 
