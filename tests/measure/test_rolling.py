@@ -75,6 +75,15 @@ def test_a_fruit_that_mostly_slides_is_left_to_the_search(rolling):
     assert not any(isinstance(view, RolledView) for view in views)
 
 
+def test_fixed_highlights_are_not_taken_for_sliding():
+    rotations = rolled([30] * 10)
+    frames = [ball_view(rotation) for rotation in rotations]
+    for frame in frames:
+        for x in (45, 65, 85, 105):
+            frame.rgb[40:120, x : x + 6] += 45
+    assert errors_deg(followed(frames), rotations).max() < 12
+
+
 def test_a_jump_is_not_sure():
     views = followed([ball_view(rotation) for rotation in rolled([30] * 4 + [140] + [30] * 5)])
     assert [view.sure for view in views[1:]] == [True, True, False, True, True]

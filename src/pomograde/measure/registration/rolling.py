@@ -31,17 +31,14 @@ from pomograde.measure.registration.texture import skin_textures
 from pomograde.measure.sphere_model import SphereModel
 
 _THUMBNAIL_PX = 64
-_SAME_PICTURE = 0.5
-"""With rough outlines, nine in ten frames of a real apple that slides correlate more than this.
-Those of one that turns by 15° correlate less."""
-_MAX_REPEATS = 1 / 3
-"""With more such frames the skin would be taken for lighting, and errors of outline for turns."""
-_DIRECTIONS = (1, 6, 12, 18, 18, 36, 36)
-"""How many directions of roll are tried at each tilt from 0° to 60°: about 10° apart."""
-_WIDEST_RAD = radians(70)
-"""A step that is expected to be wider, after lost frames, is beyond those tilts."""
-_TWISTS = range(-2, 3)
+_DIRECTIONS = (1, 6, 12, 18, 18, 36)
+"""How many directions of roll are tried at each tilt from 0° to 50°: about 10° apart."""
+_TWISTS = (-1, 0, 1)
 """The turns about the line of sight that are tried, in steps of the coarse search."""
+_SLOWEST_RAD = radians(15)
+"""A smaller mean step may be the jitter of rough outlines on a fruit that slides."""
+_WIDEST_RAD = radians(65)
+"""A step that is expected to be wider, after lost frames, is beyond the tilts that are tried."""
 _ALONG_RAD, _ACROSS_RAD, _DEGREES_OF_FREEDOM = radians(9), radians(5), 3
 _JUMP = 0.05
 """The prior probability that a step is none of the candidates, as when the fruit bounces."""
@@ -121,9 +118,7 @@ def _steps(spheres: Sequence[SphereModel], lengths: Floats) -> tuple[Floats, Mas
     `lengths` are the distances between the frames, over their mean.
     """
     cells, vectors_rad, neutral = _candidates()
-    textures, frames = skin_textures(spheres, _SAME_PICTURE), np.arange(len(spheres))
-    if textures.repeats.mean() > _MAX_REPEATS:
-        return None
+    textures, frames = skin_textures(spheres), np.arange(len(spheres))
     pairs = np.column_stack([frames[:-1], frames[1:]])
     coarse = CoarseSearch(textures, [None] * len(frames), len(_DIRECTIONS)).scores(pairs)
     likelihood = (1 - _JUMP) * np.exp(_LOG_ODDS_PER_SCORE * (coarse[:, *cells] - neutral))
@@ -131,8 +126,8 @@ def _steps(spheres: Sequence[SphereModel], lengths: Floats) -> tuple[Floats, Mas
     marginal = np.take_along_axis(likelihood @ _priors().T, expected, axis=1)
     log_bayes_factors = np.log(marginal + _JUMP).sum(axis=0)
     mean = log_bayes_factors.argmax()
-    too_wide = np.hypot(*vectors_rad[mean, :2]) * lengths.max() > _WIDEST_RAD
-    if too_wide or log_bayes_factors[mean] < _MIN_LOG_BAYES_FACTOR:
+    in_range = _SLOWEST_RAD < np.hypot(*vectors_rad[mean, :2]) < _WIDEST_RAD / lengths.max()
+    if not in_range or log_bayes_factors[mean] < _MIN_LOG_BAYES_FACTOR:
         return None
     posterior = likelihood * _priors()[expected[:, mean]]
     modes_rad = vectors_rad[posterior.argmax(axis=1), None]

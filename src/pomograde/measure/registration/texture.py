@@ -54,11 +54,8 @@ def to_texture(directions: Floats) -> tuple[Floats, Floats]:
     return directions[..., 0, :] * gain + MIDDLE, directions[..., 1, :] * gain + MIDDLE
 
 
-def skin_textures(spheres: Sequence[SphereModel], same_picture: float = _SAME_PICTURE) -> Textures:
-    """Filter the views of one fruit, and remove what does not move when the fruit turns.
-
-    Views whose brightness correlates more than `same_picture` are `repeats`.
-    """
+def skin_textures(spheres: Sequence[SphereModel]) -> Textures:
+    """Filter the views of one fruit, and remove what does not move when the fruit turns."""
     count = len(spheres)
     rgb, labels = map(np.concatenate, zip(*map(_projected, spheres), strict=True))
     skin = (cv2.LUT(labels, _IS_SKIN).reshape(count, SIDE, SIDE) * _grid()[1]).reshape(-1, SIDE)
@@ -66,7 +63,7 @@ def skin_textures(spheres: Sequence[SphereModel], same_picture: float = _SAME_PI
     redness = red - green
     sharp = _band_pass(np.array([0.4 * red + 0.6 * green, 1.5 * redness]), skin)
     flat = sharp.reshape(2, count, -1)
-    distinct = _distinct(flat[0], same_picture)
+    distinct = _distinct(flat[0])
     if len(distinct) > 1:
         flat -= _lighting([flat[:, i] for i in distinct[:: len(distinct) // 16 + 1]])[:, None]
     repeats = np.ones(count, bool)
@@ -110,12 +107,12 @@ def _band_pass(planes: Floats, skin: Floats) -> Floats:
     return planes / size.reshape(planes.shape)
 
 
-def _distinct(pictures: Floats, same_picture: float) -> list[int]:
+def _distinct(pictures: Floats) -> list[int]:
     """The indices of the pictures (views, pixels) that differ from the last distinct one."""
     pictures = pictures / np.sqrt(np.vecdot(pictures, pictures) + 1e-9)[:, None]
     distinct = [0]
     for view in range(1, len(pictures)):
-        if pictures[view] @ pictures[distinct[-1]] <= same_picture:
+        if pictures[view] @ pictures[distinct[-1]] <= _SAME_PICTURE:
             distinct.append(view)
     return distinct
 
