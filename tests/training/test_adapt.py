@@ -59,6 +59,7 @@ def test_adapt_learns_from_videos_and_photos_and_names_what_it_cannot_read(tmp_p
     )
     spec = NetworkSegmenter(model).spec
     assert spec.base == NetworkSegmenter("fast").identity
+    assert b"QuantizeLinear" in model.read_bytes()
     assert pseudo_labels.SOURCE in spec.data
 
     before = model.read_bytes()

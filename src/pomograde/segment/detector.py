@@ -23,7 +23,7 @@ _FAINT_PX, _TRACKED_PX, _CLEAR_PX, _BEST_PX = 16, 24, 28, 44
 """Diameters in a thumbnail at which a fruit is just found, found again, surely found, and best."""
 _ACCEPT, _ACCEPT_IN_SEARCH = 0.45, 0.7
 _SURE = 0.99
-"""Nine real fruit in ten score over this. The other finds get a close look."""
+"""Most real fruit score over this. The other finds get a close look."""
 _CLOSE_LOOK_PX = 384
 _FEWEST_PARTS, _PARTS_SHARE = 6, 0.3
 """A find is a cluster if so many fruit cover this share of it. Round lesions cover less."""
