@@ -115,8 +115,10 @@ def tray_photo(
 
 
 def _mottled(rgb, seed):
-    spots = np.random.default_rng(seed).normal(1, 0.06, (24, 24))
-    return np.clip(rgb * cv2.resize(spots, rgb.shape[:2])[..., None], 0, 255).astype(np.uint8)
+    """Broad patches and fine flecks, which hide that it is the same apple."""
+    rng, size = np.random.default_rng(seed), rgb.shape[:2]
+    gain = sum(cv2.resize(rng.normal(0.5, 0.06, (n, n, 3)), size) for n in (24, 64))
+    return np.clip(rgb * gain, 0, 255).astype(np.uint8)
 
 
 def _as_found(view, mat, doubt, zoom):
