@@ -29,7 +29,14 @@ def lone_fruit(name, fruit):
         np.mean([not can_be_one_fruit(draw_group(rng, fruit, *case)) for _ in range(GROUPS)])
         for case in CASES
     ]
+    refused.append(np.mean([not can_be_one_fruit(ends_and_cheeks(views)) for views in fruit]))
     print(f"{name:20}{len(fruit):6}", *(f"{share:8.0%}" for share in refused))
+
+
+def ends_and_cheeks(views):
+    """The two views that are nearest to the stem and the calyx end, and two of a cheek."""
+    z = np.array([view.pose.axis_xyz[2] if view.pose else 0 for view in views])
+    return [views[i] for i in dict.fromkeys([z.argmax(), z.argmin(), *np.abs(z).argsort()[:2]])]
 
 
 def on_tray(rng, view, name, place, size):
@@ -51,11 +58,14 @@ def trays(name, fruit):
     cells = 250 * (cells - cells.mean())
     typical_px = np.median([view.outline.diameter_px for views in fruit for view in views])
     results = []
-    for gain, shuffled in ((1, False), (-1, False), (np.exp(1j), False), (1, True)):
+    for gain, moved in ((1, 0), (-1, 0), (np.exp(1j), 0), (1, count), (1, 2)):
         tally = Counter()
         for _ in range(TRAYS):
             photos = [[], []]
-            later = rng.permutation(cells) if shuffled else cells * gain
+            later = rng.permutation(cells) if moved == count else cells * gain
+            if moved == 2:
+                two = rng.permutation(count)[:2]
+                later[two] = later[two[::-1]]
             for cell, apple in enumerate(rng.permutation(len(fruit))[:count]):
                 sides = rng.permutation(len(fruit[apple]))[:2]
                 for photo, side, place in zip(photos, sides, (cells, later), strict=True):
@@ -86,13 +96,17 @@ def main(data, split="val"):
     grader = Grader()
     sets = {name: read_fruit(Path(data, name), split, grader) for name in (*SETS, "light-box")}
     sets = {name: fruit for name, fruit in sets.items() if fruit}
-    print(f"{'Refused; views/apples':21}fruit", *(f"{f'{v}/{a}':>8}" for v, a in CASES))
+    print(
+        f"{'Refused; views/apples':21}fruit",
+        *(f"{f'{v}/{a}':>8}" for v, a in CASES),
+        "2 ends, 2 cheeks",
+    )
     for name, fruit in sets.items():
         lone_fruit(name, fruit)
         if name in FIXED_CAMERA:
             lone_fruit(f"{name}, scaled", [list(map(with_scale, views)) for views in fruit])
     print("\nTrays: right, review and wrong, with the camera as before, end for end and at 57°,")
-    print("and with the fruit shuffled")
+    print("with the fruit shuffled, and with two of them exchanged")
     for name, fruit in sets.items():
         if len(fruit) >= 4:
             trays(name, fruit)

@@ -17,7 +17,7 @@ import numpy as np
 from pomograde.core.arrays import Floats
 from pomograde.core.labels import Label
 from pomograde.core.photo import Window
-from pomograde.core.table import Row, read_table
+from pomograde.core.table import read_table
 from pomograde.core.verdict import REVIEW
 from pomograde.core.view import Outline, View
 from pomograde.grader import Grader, Settings
@@ -26,11 +26,11 @@ from pomograde.measure.apple import measure_apple
 from pomograde.measure.registration.rotation import angles_between
 from pomograde.measure.sphere_model import SphereModel
 from pomograde.simulate import turn
+from pomograde.training.fruit_views import Seen, read_views
 
 _CROP_PX = 192
 _FRAMES = 6
 """A turntable's views are this many frames apart."""
-Seen = list[tuple[Row, View]]
 
 
 def view_on_black(path: Path) -> View:
@@ -80,13 +80,7 @@ def _matrix(rotation: Sequence[float] | None) -> Floats:
 
 def read_fruit(grader: Grader, folder: Path, split: str, step: int = 1) -> dict[str, Seen]:
     """The views of each fruit, in the order of the files' names, as `grade` would take them."""
-    fruit = defaultdict(list)
-    rows = read_table(folder / "index.csv", ("image", "fruit", "split"))
-    for row in sorted(rows, key=lambda row: row.text("image")):
-        if row.text("split") == split and int(row.cells.get("frame", 0)) % (_FRAMES * step) == 0:
-            views = grader.views(read_photo(folder / row.text("image")))
-            fruit[row.text("fruit")] += [(row, view) for view in views[:1]]
-    return fruit
+    return read_views(folder, split, grader, _FRAMES * step)
 
 
 def angle_errors_deg(seen: Seen) -> list[float]:

@@ -13,7 +13,14 @@ from pomograde.core.view import Flag, Outline
 from pomograde.grader import Grader, Settings, views_by_fruit
 from pomograde.grading.provisional import UNPROVEN
 from pomograde.imaging.decode import read_photo
-from pomograde.measure.matching import TrayMatcher, can_be_one_fruit, match_trays
+from pomograde.measure.apple import measure_apple
+from pomograde.measure.matching import (
+    NewShot,
+    TrayMatcher,
+    can_be_one_fruit,
+    flecks_of,
+    match_trays,
+)
 
 CELLS = 200 * (np.array([0, 1, 2, 1j, 1 + 1j, 2 + 1j]) - (1 + 0.5j))
 REDNESS = (1.0, 0.0, 0.6, 0.2, 0.8, 0.4)
@@ -113,6 +120,36 @@ def test_one_fruit_that_was_exchanged_leaves_the_others_sure():
     assert outcome(photo(tray()), photo(second)) == [("06", Flag.MISMATCHED), *RIGHT[1:]]
 
 
+def test_two_like_fruit_of_unlike_size_that_changed_places_are_in_doubt_and_no_others():
+    def sized(side_deg, places):
+        views = zip(tray(redness=0, side_deg=side_deg), places, strict=True)
+        sizes = (1.1, 1.05, 1, 0.95, 0.9, 0.85)
+        return [moved(*one, size) for one, size in zip(views, sizes, strict=True)]
+
+    doubts = [d for _, d in outcome(sized(0, CELLS), sized(180, CELLS[[3, 1, 2, 0, 4, 5]]))]
+    assert doubts == [Flag.AMBIGUOUS, None, None, Flag.AMBIGUOUS, None, None]
+
+
+def test_shuffled_fruit_of_one_colour_and_size_are_known_by_their_lenticels():
+    def dotted(number, side_deg):
+        rng = np.random.default_rng([number, side_deg])
+        view = ball_view(turned(y=side_deg), flecks=number)
+        dots = rng.random((*view.labels.shape, 1)) < 0.02
+        gain = 1 + dots * (0.0, 0.5, -0.5, 0.0, 0.5, -0.5)[number]
+        return replace(view, image=str(number), rgb=(view.rgb * gain).clip(0, 255).astype("u1"))
+
+    first, second = ([dotted(number, side) for number in range(6)] for side in (0, 180))
+    assert outcome(photo(first), photo(second)) == RIGHT
+    assert all(d for _, d in outcome(photo(first), photo(second, CELLS[[1, 2, 0, 4, 5, 3]])))
+
+
+@pytest.mark.parametrize("count", [1, 6])
+def test_a_second_shot_from_another_side_of_the_table_is_known_and_other_fruit_are_not(count):
+    earlier = flecks_of(tray(redness=0)[:count])
+    assert NewShot(tray(redness=0, side_deg=18, roll_deg=90)[:count]).repeats(earlier)
+    assert not NewShot([apple(6 + n, redness=0) for n in range(count)]).repeats(earlier)
+
+
 def test_fruit_are_followed_as_they_shrink_rot_and_are_taken_away():
     matcher = TrayMatcher(photo(tray()), ageing=True)
     for day in range(1, 5):
@@ -178,3 +215,16 @@ def test_real_apples_are_one_fruit_each_and_not_one_together(grader, data):
     ]
     assert [can_be_one_fruit(own) for own in views] == [True] * 6
     assert not can_be_one_fruit([own[0] for own in views])
+
+
+def test_real_apples_count_as_seen_from_two_sides_after_half_a_turn_and_not_a_small_one(
+    grader, data
+):
+    def two_sides(folder, frame):
+        files = (folder / "r0_000.jpg", folder / f"r0_{frame:03}.jpg")
+        views = [view for file in files for view in grader.views(read_photo(file))]
+        return measure_apple("", views).surface_seen > 0.6
+
+    folders = [file.parent for file in sorted(data.glob("turntable/images/*/r0_162.jpg"))]
+    assert np.mean([two_sides(folder, 36) for folder in folders]) < 0.3
+    assert np.mean([two_sides(folder, 162) for folder in folders]) > 0.7

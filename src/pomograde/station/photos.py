@@ -7,8 +7,10 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from pomograde.core.arrays import Floats
 from pomograde.core.photo import Photo
 from pomograde.core.view import View
+from pomograde.measure.matching import NewShot, flecks_of
 from pomograde.measure.matching.appearance import SAME_SIDE, Appearance
 from pomograde.measure.sphere_model import SphereModel
 from pomograde.reports.pictures import tray_picture
@@ -18,10 +20,10 @@ from pomograde.station.records import Tray, TrayPhoto, ViewId, read_trays
 from pomograde.store import TRAY_PICTURE, Blob, StoredLot
 from pomograde.store.records import now
 
-_JPEG, _VIEWS, _SKIN = "station photo", "station views", "station skin 1"
+_JPEG, _VIEWS, _SKIN = "station photo", "station views", "station skin 2"
 _KINDS = (_JPEG, _VIEWS, _SKIN, TRAY_PICTURE, "station pattern")
 """The kinds of blob that are stored under a photo's name. Only the first two are always there.
-`_SKIN` only saves time, so it gets a new name whenever `Appearance` changes."""
+`_SKIN` only saves time, so it gets a new name whenever its content changes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,13 +74,18 @@ class Upload:
         return {ViewId(name, place): replace(view, image=name) for place, view in enumerate(views)}
 
     def matching_tray(self, lot: StoredLot) -> Tray | None:
-        """The tray with a photo of the same sides of most of these apples, at any angle."""
-        own = _unpack_skin(self.blobs[_SKIN])
+        """The tray with a photo of the same sides of most of these apples, at any angle.
+
+        The broad pattern survives a blurred shot, and the flecks a camera that was tilted.
+        """
+        own, shot = _unpack_skin(self.blobs[_SKIN])[0], NewShot(self.views)
         for tray in reversed(read_trays(lot)):
             for name in (photo.name for photo in tray.photos):
                 packed = lot.blob(_SKIN, name) or _pack_skin([*views_of(lot, [name]).values()])
-                same = own.correlation(_unpack_skin(packed)) > SAME_SIDE
-                if 2 * min(same.any(axis=0).sum(), same.any(axis=1).sum()) > len(same):
+                skin, flecks = _unpack_skin(packed)
+                same = own.correlation(skin) > SAME_SIDE
+                matches = min(same.any(axis=0).sum(), same.any(axis=1).sum())
+                if 2 * matches > len(same) or shot.repeats(flecks):
                     return tray
         return None
 
@@ -113,13 +120,16 @@ def views_of(lot: StoredLot, names: Sequence[str]) -> dict[ViewId, View]:
 
 
 def _pack_skin(views: Sequence[View]) -> bytes:
-    np.savez(file := io.BytesIO(), **asdict(Appearance.of([SphereModel.of(one) for one in views])))
+    skin = Appearance.of([SphereModel.of(one) for one in views])
+    np.savez(file := io.BytesIO(), flecks=flecks_of(views), **asdict(skin))
     return file.getvalue()
 
 
-def _unpack_skin(packed: bytes) -> Appearance:
-    with np.load(io.BytesIO(packed)) as arrays:
-        return Appearance(**arrays)
+def _unpack_skin(packed: bytes) -> tuple[Appearance, Floats]:
+    with np.load(io.BytesIO(packed)) as file:
+        arrays = dict(file)
+    flecks = arrays.pop("flecks")
+    return Appearance(**arrays), flecks
 
 
 def _blob(lot: StoredLot, kind: str, name: str) -> bytes:

@@ -51,8 +51,8 @@ def group_features(views: Sequence[View], pair: Logistic, register: bool = True)
 
     Returns:
         How unlike the views are on average, alone and weighted by their number; how unlike the
-        two parts are into which they split best; how little skin they share, weighted by their
-        number; and how many views of an end share none, beyond the two that an apple can give.
+        two parts are into which they split best; how little skin they share, weighted by the
+        number of sides; and how many views of an end share none, beyond an apple's two.
     """
     spheres, count = [SphereModel.of(view) for view in views], len(views)
     skin, pairs = Appearance.of(spheres), np.triu_indices(count, 1)
@@ -63,13 +63,15 @@ def group_features(views: Sequence[View], pair: Logistic, register: bool = True)
         scores[pairs] = PairwiseRegistration(spheres).scores(np.transpose(pairs))
     alone = np.interp((scores + scores.T).max(axis=1), (_NO_OVERLAP, _OVERLAP), (1, 0))
     lone_ends = alone @ [view.pose is not None and view.pose.kind in POLES for view in views]
+    # Two ends and two cheeks need share no skin. Every further side makes that less likely.
+    crowded = np.log(max(count - skin.end.sum(), 2) / 2)
     unlike, many = -evidence[pairs].mean(), np.log(count / 2)
     return np.array(
         [
             unlike,
             unlike * many,
             -_bottleneck(evidence),
-            (alone.mean() - 0.5) * many,
+            (alone.mean() - 0.5) * crowded,
             np.log(max(lone_ends - 1, 1)),
         ]
     )

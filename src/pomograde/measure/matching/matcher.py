@@ -1,7 +1,7 @@
 """Follow the fruit of one tray from photo to photo, by layout, skin and size together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,9 +21,11 @@ _SURE = np.log(10)
 """The lead over every other pairing at which a fruit's match is not in doubt."""
 _ONE_OUTLIER = -4.0
 """The most that one fruit can say against a layout, since it may have rotted or been exchanged."""
-_OTHER_FRUIT = -1.6
-"""Evidence under this, times the root of their number, says that the fruit were changed. That is
-two standard deviations of the evidence in a true tray whose fruit all look alike."""
+_SHUFFLED = -0.45
+"""Evidence under this for each fruit says that they were shuffled or changed. Real trays give about
++1, and fruit that all look the same about -0.3."""
+_EXCHANGED = 0.05
+"""The prior probability that some two fruit of a tray changed places."""
 
 _MAX_UNMATCHED = 0.25
 """In a photo that has new fruit, at most this share of the tray's fruit may be new or missing."""
@@ -92,11 +94,13 @@ class TrayMatcher:
         on_mat = self._first_mat_rad is not None and mat_rad is not None
         options = layouts(self._positions(views), self._cells, zoom, on_mat)
         evidence, zooms = zip(*(self._weigh(one, looks, sizes) for one in options), strict=True)
-        scores = np.array([one.fit + one.prior for one in options]) + evidence
-        scores -= _PER_LOG_ZOOM * np.abs(zooms)
+        by_place = [one.fit + one.prior for one in options] - _PER_LOG_ZOOM * np.abs(zooms)
+        scores = by_place + [np.maximum(one.diagonal(), _ONE_OUTLIER).sum() for one in evidence]
         best = int(scores.argmax())
         close = [options[index] for index in np.flatnonzero(scores > scores[best] - _SURE)]
-        alike = evidence[best] >= _OTHER_FRUIT * np.sqrt(max(len(views), 4))
+        close += _exchanges(options[best], evidence[best])
+        # Shuffled fruit need no unusual move of the camera to explain them.
+        alike = scores[best] - by_place.max() >= _SHUFFLED * max(len(views), 4)
         pairing = _decide(options[best], close, same_side, looks < load_weights().unlike, alike)
         if pairing.same_tray or always:
             self._remember(pairing, options[best].positions, sizes - zooms[best], skin)
@@ -140,11 +144,14 @@ class TrayMatcher:
             same_side[:, fruit] |= used & (skin.correlation(earlier) > SAME_SIDE)
         return total / photos + _PATTERN_MATCH * same_side, same_side
 
-    def _weigh(self, layout: Layout, looks: Floats, sizes: Floats) -> tuple[float, float]:
-        """The evidence of skin and size for a layout, and the log of the zoom that it implies."""
+    def _weigh(self, layout: Layout, looks: Floats, sizes: Floats) -> tuple[Floats, float]:
+        """The evidence of skin and size under a layout, and the log of the zoom that it implies.
+
+        The evidence is for each of the layout's rows with each of its columns.
+        """
         rows, columns = layout.rows, layout.columns
         if not len(rows):
-            return 0.0, 0.0
+            return np.zeros((0, 0)), 0.0
         ratios = sizes[rows] - self._sizes[columns]
         zoom = float(np.median(ratios))
         sizes = sizes - zoom
@@ -157,7 +164,15 @@ class TrayMatcher:
         # Each view is weighed against the other fruit of this tray. So a change of light, or a
         # tray of like fruit, speaks for no layout.
         evidence -= np.logaddexp.reduce(evidence, axis=1, keepdims=True) - np.log(len(self._cells))
-        return float(np.maximum(evidence[rows, columns], _ONE_OUTLIER).sum()), zoom
+        return evidence[np.ix_(rows, columns)], zoom
+
+
+def _exchanges(layout: Layout, evidence: Floats) -> list[Layout]:
+    """The pairs that would follow if two fruit had changed places, where that is likely enough."""
+    gain = evidence - evidence.diagonal()[:, None]
+    pairs = max(len(gain) * (len(gain) - 1) / 2, 1)
+    first, second = np.nonzero(gain + gain.T + np.log(_EXCHANGED / pairs) > -_SURE)
+    return [replace(layout, rows=layout.rows[first], columns=layout.columns[second])]
 
 
 def _decide(

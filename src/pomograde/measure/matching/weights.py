@@ -24,6 +24,8 @@ class MatchWeights(FileModel):
     """Two views whose ratio is lower than this are not taken for one apple of a tray."""
     group: Logistic
     """Of `identity.group_features`: below zero, the views are not taken for one apple."""
+    opposite: Logistic
+    """Of `opposite.side_features`: above zero, two views are taken for opposite sides."""
 
 
 @cache

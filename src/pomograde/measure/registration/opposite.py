@@ -1,9 +1,9 @@
 """Opposite sides of a fruit share no skin, so they cannot be registered. They are told apart here.
 
-Two views of the same side register, or at least have the same pattern. Views that do neither are
-taken to show different skin, if their outlines are mirror images, as those from opposite sides are.
-Smooth, round fruit may pass both tests at a small angle, so only one pair of a fruit's views gets
-this credit, and it can never complete the surface.
+The outlines from opposite sides are mirror images. After a small turn, an outline is more like the
+earlier one than like its mirror image, and the skin matches a little even where it does not
+register. A fitted model weighs these. Smooth, round fruit may still pass at a small angle, so only
+one pair of a fruit's views gets this credit, and it can never complete the surface.
 """
 
 from collections.abc import Sequence
@@ -12,18 +12,24 @@ from math import asin, radians
 
 import numpy as np
 
+from pomograde.core.arrays import Floats
 from pomograde.core.view import Flag, Pose
-from pomograde.measure.matching.appearance import OTHER_SIDE, Appearance
+from pomograde.measure.matching.appearance import Appearance
+from pomograde.measure.matching.weights import load_weights
+from pomograde.measure.registration.pairwise import PairwiseRegistration
 from pomograde.measure.registration.pose_graph import Component
 from pomograde.measure.sphere_model import SphereModel
 
 _SIDE_RAD = radians(45)
 """A view is of a side up to this latitude, which leaves room for the error of its pose."""
-_MIRRORED, _NOT_MIRRORED = 1.0, 1.15
-"""Limits of `_mirror_misfit`. Over the first, like marks on the two sides may be one defect; over
-the second, the sides get no credit."""
 _ANGLES_RAD = np.linspace(0, 2 * np.pi, 64, endpoint=False)
-_HARMONICS = slice(2, 9)
+_HARMONICS = np.arange(2, 13)
+_OUTLINE_NOISE = 0.005
+_OTHER_PATTERN = 0.3
+"""Patterns that correlate more may be one skin, however well round outlines fit. Nine in ten
+opposite sides stay under it."""
+_LEAST_SCORE = -0.05
+"""Lower registration scores come from unlike colours, and say no more about the angle."""
 
 
 def mark_opposite_sides(
@@ -37,34 +43,49 @@ def mark_opposite_sides(
         return marked
     pair = sides[0], sides[len(sides) // 2]
     owners = [next(n for n, c in enumerate(components) if view in c.members) for view in pair]
-    first, second = (views[view].pose for view in pair)
-    level = not (first and second) or abs(_latitude(first) - _latitude(second)) < _SIDE_RAD
-    if owners[0] == owners[1] or not level:
+    both, weights = [spheres[view] for view in pair], load_weights().opposite
+    if owners[0] == owners[1] or _latitude_gap(both) >= _SIDE_RAD:
         return marked
-    both = [spheres[view] for view in pair]
-    if (misfit := _mirror_misfit(both)) > _NOT_MIRRORED:
-        return marked
-    skin, turned_over = Appearance.of(both), len(sides) == 2 and misfit <= _MIRRORED
-    if skin.correlation(skin)[0, 1] < OTHER_SIDE:
+    features = side_features(both)
+    if features[-1] < _OTHER_PATTERN and features @ weights.slopes < weights.intercept:
         for owner, view in zip(owners, pair, strict=True):
             slot = components[owner].members.index(view)
-            marked[owner] = replace(components[owner], opposite=slot, turned_over=turned_over)
+            marked[owner] = replace(components[owner], opposite=slot, turned_over=len(sides) == 2)
     return marked
 
 
-def _mirror_misfit(pair: Sequence[SphereModel]) -> float:
-    """How badly one outline fits the other's mirror image, over how badly it fits the other.
+def side_features(pair: Sequence[SphereModel]) -> Floats:
+    """What speaks against two views that did not register being half a turn apart.
 
-    Each fit is the root mean square difference of the radii, at the best turn in the picture.
+    Returns:
+        The log misfit of one outline to the other's mirror image, alone and less its log misfit to
+        the other as it is; the gap between their latitudes; their best registration score; and the
+        correlation of their patterns, which is NaN for skin without any.
+    """
+    mirrored, direct = _log_misfits(pair)
+    [score] = PairwiseRegistration(pair).scores(np.array([[0, 1]]))
+    skin = Appearance.of(pair)
+    correlation = skin.correlation(skin)[0, 1]
+    gap_rad = _latitude_gap(pair)
+    return np.array([mirrored, mirrored - direct, gap_rad, max(score, _LEAST_SCORE), correlation])
+
+
+def _log_misfits(pair: Sequence[SphereModel]) -> Floats:
+    """How badly one outline fits the other's mirror image, and the other, each at its best turn.
+
+    The slopes of the radii are compared, since the lobes say more of a side than the ellipse does.
     """
     radii = np.array([sphere.radii_px(_ANGLES_RAD) for sphere in pair])
-    first, second = np.fft.rfft(radii / radii.sum(axis=1, keepdims=True))[:, _HARMONICS]
-    turns = np.exp(1j * np.outer(np.radians(np.arange(0, 360, 2)), np.r_[_HARMONICS]))
-    mirrored, direct = (
-        np.linalg.norm(first - other * turns, axis=1).min() for other in (second.conj(), second)
-    )
-    # The constant is the noise of an outline, so that round outlines count as mirror images.
-    return float(mirrored / (direct + 1e-4))
+    spectra = np.fft.rfft(radii / radii.sum(axis=1, keepdims=True))
+    first, second = spectra[:, _HARMONICS] * _HARMONICS
+    turns = np.exp(1j * np.outer(np.radians(np.arange(0, 360, 2)), _HARMONICS))
+    others = np.array([second.conj(), second])[:, None] * turns
+    return np.log(np.linalg.norm(first - others, axis=2).min(axis=1) + _OUTLINE_NOISE)
+
+
+def _latitude_gap(pair: Sequence[SphereModel]) -> float:
+    first, second = (sphere.view.pose for sphere in pair)
+    return abs(_latitude(first) - _latitude(second)) if first and second else 0.0
 
 
 def _latitude(pose: Pose | None) -> float:
