@@ -220,11 +220,11 @@ def test_real_apples_are_one_fruit_each_and_not_one_together(grader, data):
 def test_real_apples_count_as_seen_from_two_sides_after_half_a_turn_and_not_a_small_one(
     grader, data
 ):
-    def two_sides(folder, frame):
-        files = (folder / "r0_000.jpg", folder / f"r0_{frame:03}.jpg")
-        views = [view for file in files for view in grader.views(read_photo(file))]
-        return measure_apple("", views).surface_seen > 0.6
-
-    folders = [file.parent for file in sorted(data.glob("turntable/images/*/r0_162.jpg"))]
-    assert np.mean([two_sides(folder, 36) for folder in folders]) < 0.3
-    assert np.mean([two_sides(folder, 162) for folder in folders]) > 0.7
+    credited = []
+    for last in sorted(data.glob("turntable/images/*/r0_198.jpg")):
+        files = (last.with_stem(f"r0_{frame:03}") for frame in (0, 36, 72, 162, 198))
+        views = [grader.views(read_photo(file))[:1] for file in files]
+        pairs = (views[a] + views[b] for a, b in ((0, 1), (1, 2), (3, 4), (0, 3), (1, 4)))
+        credited.append([measure_apple("", pair).surface_seen > 0.6 for pair in pairs])
+    assert np.mean(credited, axis=0)[:3].mean() < 0.35
+    assert np.mean(credited, axis=0)[3:].mean() > 0.65

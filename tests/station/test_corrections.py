@@ -4,13 +4,14 @@ import csv
 import io
 import json
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 from stations import DOUBTFUL_SCAB, HIDDEN_ROT, SCAB, Inspector, tray_photo
 
-from pomograde.core.labels import Label
+from pomograde.core.labels import DEFECTS, Label
 
 
 @pytest.fixture
@@ -82,6 +83,27 @@ def test_a_reject_that_is_said_not_to_be_rot_is_no_decay(client):
     assert (lot.against("decayed"), lot.against("below Class II")) == (0, 1)
     lot.send(tray_photo(rotten=HIDDEN_ROT, turned=True), tray=1)
     assert lot.apple(HIDDEN_ROT)["verdict"]["grade"] == "review"
+
+
+@pytest.mark.parametrize(("decayed", "count"), [(None, 1), (True, 1), (False, 0)])
+def test_a_reject_that_may_be_rot_waits_for_the_inspector(
+    client, grader, monkeypatch, decayed, count
+):
+    def unsure(mark):
+        shares = tuple(0.5 * (kind in (Label.ROT, Label.BRUISE)) for kind in DEFECTS)
+        return replace(mark, kind_probabilities=shares) if mark.kind is Label.ROT else mark
+
+    def segment(photo, outlines, pool=None, true=grader.segment):
+        return [replace(v, marks=tuple(map(unsure, v.marks))) for v in true(photo, outlines)]
+
+    monkeypatch.setattr(grader, "segment", segment)
+    lot = Inspector(client, claimed="II")
+    lot.send(tray_photo(rotten=HIDDEN_ROT, doubt=False))
+    assert lot.apple(HIDDEN_ROT)["verdict"]["causes"] == ["possible rot"]
+    assert lot.get().json()["trays"][0]["to_settle"] == [f"tray 1#{HIDDEN_ROT}"]
+    assert lot.against("decayed") == 0
+    lot.set_class(HIDDEN_ROT, "reject", decayed=decayed)
+    assert (lot.against("decayed"), lot.get().json()["trays"][0]["to_settle"]) == (count, [])
 
 
 def test_a_class_set_on_a_reject_stands_for_that_rot_and_not_for_another(client):
