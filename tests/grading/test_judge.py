@@ -268,6 +268,12 @@ def test_a_reject_that_may_be_rot_says_what_else_it_may_be():
     assert verdict.reasons == ("Reject: rot or bruise 3.00 cm², over 1.5 cm²",)
 
 
+def test_a_reject_for_another_cause_does_not_hide_a_mark_that_may_be_rot():
+    verdict = judge(apple(mark("scab", 5), mark("rot", 0.6, rivals={"bruise": 0.3})), EU)
+    assert (verdict.causes, verdict.in_doubt) == (("scab", "possible rot"), True)
+    assert verdict.reasons[-1] == "Reject: a mark may be rot too"
+
+
 @pytest.mark.parametrize("kind", ["rot", "broken skin"])
 @pytest.mark.parametrize(("cm2", "provisional"), [(1.5, True), (4, False)])
 def test_without_a_scale_a_reject_is_final_only_if_the_milder_kind_rejects_a_small_apple(

@@ -20,6 +20,9 @@ KINDS = {
     "scabby": lambda **how: graded(mark("scab", 5), **how),
     "rotten": lambda **how: graded(mark("rot", 1), **how),
     "browned": lambda **how: graded(mark("rot", 3, rivals={"bruise": 0.3}), **how),
+    "scabby and spotted": lambda **how: graded(
+        mark("scab", 5), mark("rot", 0.6, rivals={"bruise": 0.3}), **how
+    ),
     "small": lambda **how: graded(diameter_mm=55.1, brix=10, **how),
     "tiny": lambda **how: graded(diameter_mm=55, brix=10, **how),
     "light": lambda **how: graded(diameter_mm=None, weight_g=80.1, brix=10, **how),
@@ -196,9 +199,10 @@ def test_a_fail_on_colour_from_one_side_asks_for_the_other(seen, provisional):
     assert result.surface_seen == seen
 
 
+@pytest.mark.parametrize("kind", ["browned", "scabby and spotted"])
 @pytest.mark.parametrize(("count", "outcome"), [(2, "pass"), (5, "review"), (11, "fail")])
-def test_rejects_that_may_be_rot_hold_up_a_lot_only_if_their_decay_decides(count, outcome):
-    assert lot(100, "II", browned=count).verdict.outcome == outcome
+def test_rejects_that_may_be_rot_hold_up_a_lot_only_if_their_decay_decides(kind, count, outcome):
+    assert lot(100, "II", **{kind: count}).verdict.outcome == outcome
 
 
 def test_a_fail_on_defects_that_were_seen_is_final():

@@ -10,7 +10,7 @@ from pomograde.core.view import View
 
 REVIEW = "review"
 POSSIBLE_ROT = "possible rot"
-"""The cause where a mark is surely harmful, and may be rot or another defect."""
+"""The cause of a sure reject with a mark that may be rot, but not certainly."""
 REJECT = "reject"
 
 

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from pomograde.core.apple import Apple, ViewMeasures
-from pomograde.core.verdict import REJECT, REVIEW, Verdict
+from pomograde.core.labels import Label
+from pomograde.core.verdict import POSSIBLE_ROT, REJECT, REVIEW, Verdict
 from pomograde.grading.provisional import (
     MAX_MM,
     MIN_MM,
@@ -79,14 +80,14 @@ def judge(apple: Apple, standard: Standard, variety: str | None = None) -> Verdi
     best, worst = max(best, shape_best), max(worst, shape_worst)
 
     assumed_mm = None if apple.diameter_mm else evidence.unscaled_diameters_mm
-    defects_best = 0
+    defects_best, may_be_rot = 0, False
     if apple.defects:
         poorly_seen = bool(flagged) and _only_in_flagged_views(apple.views)
         scale = _POOR_VIEW_SCALE if poorly_seen else 1
         diameter_mm = apple.diameter_mm or max(evidence.unscaled_diameters_mm)
         defects = DefectRanks(apple, rules, diameter_mm, scale)
         violations += defects.violations
-        defects_best = defects.best
+        defects_best, may_be_rot = defects.best, defects.may_be_rot
         if defects.best < defects.worst:
             doubts += defects.doubts() + ([flag.value for flag in flags] if poorly_seen else [])
         best, worst = max(best, defects.best), max(worst, defects.worst)
@@ -115,16 +116,20 @@ def judge(apple: Apple, standard: Standard, variety: str | None = None) -> Verdi
     rank = max(quality, size_rank)
     violations = sorted(violations + sizes, key=_lowest_first)
     lowest = rules.reject if has_mark_of_unknown_kind(apple, rules) else max(worst, rank)
+    reasons = [f"{rules.titles[one.rank]}: {one.describe(assumed_mm)}" for one in violations]
+    causes = [violation.cause for violation in violations if violation.rank == rank]
+    if may_be_rot and best == rules.reject and {Label.ROT.text, POSSIBLE_ROT}.isdisjoint(causes):
+        # That doubt cannot change the class, but a lot has a tolerance for decay.
+        reasons.append(f"{rules.titles[rank]}: a mark may be rot too")
+        causes.append(POSSIBLE_ROT)
     return Verdict(
         grade=rules.grades[rank],
         best_class=rules.grades[min(max(best, size_rank), rank)],
         worst_class=rules.grades[lowest],
         provisional=is_provisional(apple, rules, rank, violations),
-        reasons=tuple([f"{rules.titles[f.rank]}: {f.describe(assumed_mm)}" for f in violations]),
+        reasons=tuple(reasons),
         not_assessed=not_assessed(apple, rules),
-        causes=tuple(
-            dict.fromkeys([violation.cause for violation in violations if violation.rank == rank])
-        ),
+        causes=tuple(dict.fromkeys(causes)),
         quality=() if best == worst == rank else _quality(rules, quality, best, worst),
     )
 

@@ -77,6 +77,11 @@ class DefectRanks:
             if worst_rank(violations) == rank:
                 self.violations = violations
 
+    @property
+    def may_be_rot(self) -> bool:
+        """Whether a mark is rot in the worst reading, but not in the best."""
+        return any(_is_rot(one.possible) and not _is_rot(one.certain) for _, one in self._marks)
+
     def doubts(self) -> list[str]:
         """The largest marks that differ between the best and the worst reading, in words."""
         doubts = []
@@ -101,7 +106,7 @@ def _readings(defect: Defect, extent: DefectExtent, rules: Rules, factor: float)
         outcomes = [_Outcome(speck, defect.confidence)]
     possible = _at(outcomes, evidence.possible_defect)
     unproven = rot < evidence.certain_rot - SLACK
-    if unproven and possible and possible.kind is Label.ROT:
+    if unproven and _is_rot(possible):
         sure = _at(outcomes, max(evidence.certain_rot, evidence.certain_defect))
         sure = sure and sure._replace(may_be_rot=sure.kind is not Label.ROT)
         return _Readings(sure, sure, possible, sure)
@@ -109,6 +114,10 @@ def _readings(defect: Defect, extent: DefectExtent, rules: Rules, factor: float)
     as_named = defect.confidence >= LIKELY and not (unproven and defect.kind is Label.ROT)
     certain = _at(outcomes, evidence.certain_defect)
     return _Readings(certain, median, possible, extent if as_named else median)
+
+
+def _is_rot(extent: DefectExtent | None) -> bool:
+    return extent is not None and extent.kind is Label.ROT
 
 
 def _shares(defect: Defect) -> dict[Label, float]:
