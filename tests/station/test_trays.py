@@ -89,7 +89,7 @@ def test_apples_that_only_resemble_the_last_tray_are_not_merged_into_it(lot):
     assert (other["photo"], len(lot.grades())) == ("tray-2-1.jpg", 12)
 
 
-@pytest.mark.parametrize("roll_deg", [7, 90])
+@pytest.mark.parametrize("roll_deg", [7, 20, 90])
 def test_a_second_shot_counts_once_however_the_phone_is_turned(lot, roll_deg):
     lot.send(tray_photo())
     again = lot.send(tray_photo(roll_deg=roll_deg, missing=1))
