@@ -24,15 +24,30 @@ _STRIDE_16 = [(64, 96, 5, 192, 5), *[(96, 96, 0, 192, 3)] * 4, (96, 96, 3, 384, 
 _STRIDE_32 = [(96, 128, 3, 576, 3), (128, 128, 5, 512, 5), (128, 128, 0, 512, 5)]
 
 
+class _Depthwise(nn.Conv2d):
+    """A frozen depthwise convolution in float32.
+
+    On a CPU, its gradients would otherwise take longer than those of all other layers together.
+    """
+
+    def __init__(self, width: int, kernel: int, stride: int = 1) -> None:
+        super().__init__(width, width, kernel, stride, kernel // 2, groups=width)
+        self.requires_grad_(False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        with torch.autocast(x.device.type, enabled=False):
+            return super().forward(x.float())
+
+
 class _Bottleneck(nn.Module):
     """MobileNetV4's universal inverted bottleneck. One that changes width also halves the size."""
 
     def __init__(self, before: int, after: int, first: int, wide: int, second: int) -> None:
         super().__init__()
         self.residual = before == after
-        self.dw_start = conv(before, before, first, groups=before) if first else None
+        self.dw_start = _Depthwise(before, first) if first else None
         self.pw_exp = conv(before, wide)
-        self.dw_mid = conv(wide, wide, second, 1 if self.residual else 2, wide) if second else None
+        self.dw_mid = _Depthwise(wide, second, 1 if self.residual else 2) if second else None
         self.pw_proj = conv(wide, after)
 
     def forward(self, x: Tensor) -> Tensor:
