@@ -1,5 +1,6 @@
 """Drawn defects, for the kinds that real photos hold few of. Each is painted on in place."""
 
+import cv2
 import numpy as np
 
 from pomograde.core.arrays import Floats
@@ -12,7 +13,7 @@ from pomograde.training.data.labelled import CAVITY, SOUND, bits
 def rot(rng: Rng, skin: Skin) -> None:
     """A brown lesion, often ringed, with a dark middle or spores."""
     at_rim = rng.random() < 0.45  # where it looks most like shade
-    radius = MM * (rng.uniform(15, 44) if at_rim else log_uniform(rng, 4, 40))
+    radius = MM * (rng.uniform(15, 44) if at_rim else log_uniform(rng, 6, 40))
     part, distance = blob(rng, skin, radius, rng.uniform(0.02, 0.12), at_rim)
     alpha = inside(distance, radius / rng.uniform(2, 9))
     colour = near(rng, (135, 80, 42), (165, 110, 60), (95, 55, 32), (60, 38, 28), (150, 85, 55))
@@ -55,46 +56,59 @@ def scab(rng: Rng, skin: Skin) -> None:
 
 
 def bruise(rng: Rng, skin: Skin) -> None:
-    """A duller, browner patch under whole skin, often a little flattened."""
-    radius = MM * log_uniform(rng, 3, 11)
-    part, distance = blob(rng, skin, radius, rng.uniform(0.04, 0.14))
-    alpha = inside(distance, radius / rng.uniform(3, 9))
-    strength = log_uniform(rng, 0.45, 1.4)
+    """A duller, browner patch under whole skin: uneven, soft-edged and often a little dented."""
+    radius = MM * log_uniform(rng, 2.5, 14)
+    part, distance = blob(rng, skin, radius, rng.uniform(0.04, 0.25))
+    alpha = inside(distance, log_uniform(rng, 1.5, 7))
+    strength = log_uniform(rng, 0.5, 1.9)
     # Red skin hides browning, so there a bruise must be darker to show at all.
     red, green, _ = part.picture.mean(axis=(0, 1))
-    strength *= 1.5 if red > 1.5 * green else 1
-    factor = np.array([rng.uniform(0.8, 0.9), 0.74, rng.uniform(0.6, 0.8)], np.float32) ** strength
-    part.tint(factor, alpha * (0.88 + 0.12 * noise(rng, alpha.shape, 4)))
-    part.cover(near(rng, (140, 100, 55)), alpha * strength * rng.uniform(0.03, 0.22))
+    strength *= 1.4 if red > 1.5 * green else 1
+    cores = noise(rng, alpha.shape, radius / rng.uniform(2.5, 6)) * rng.uniform(0.05, 0.35)
+    ring = rng.uniform(-0.4, 0.4) * (distance.clip(0, 1) ** 2 - 0.5)
+    depth = strength * alpha * (1 + cores + ring).clip(0.3, 1.8) * part.body
+    tint = np.array([rng.uniform(0.8, 0.94), 0.76, rng.uniform(0.55, 0.8)], np.float32)
+    part.picture[:] *= tint ** depth[..., None]
+    part.cover(near(rng, (140, 100, 55), (160, 110, 50)), depth * rng.uniform(0.02, 0.2))
     slope = np.gradient(inside(distance, 1.2), axis=int(rng.integers(2))) * radius
-    part.picture[:] = times(part.picture, 1 + rng.normal(0, 0.04) * slope * part.body)
+    part.picture[:] = times(part.picture, 1 + rng.normal(0, 0.05) * slope * part.body)
     part.mark(alpha, bits(Label.BRUISE))
 
 
 def russet(rng: Rng, skin: Skin) -> None:
-    """Rough brown cork, as a net or a closed patch."""
-    part, distance = blob(rng, skin, MM * log_uniform(rng, 4, 24), 0.25)
-    _cork(rng, part, inside(distance, 5))
-    part.mark(inside(distance, 5), bits(Label.RUSSET))
+    """Rough brown cork, as a net, as streaks or as a closed patch."""
+    part, distance = blob(rng, skin, MM * log_uniform(rng, 4, 28), rng.uniform(0.2, 0.4))
+    extent = inside(distance + 0.12 * noise(rng, distance.shape, 3), log_uniform(rng, 2, 6))
+    _cork(rng, part, extent)
+    part.mark(extent, bits(Label.RUSSET))
 
 
 def russet_rays(rng: Rng, skin: Skin) -> None:
     """Russet that runs out of a cavity and over the shoulder. Only the part outside counts."""
-    if (star := cavity_star(rng, skin, rng.uniform(0.15, 0.35))) is None:
+    if (star := cavity_star(rng, skin, rng.uniform(0.15, 0.45))) is None:
         return
     distance, rays = star
-    extent = inside(distance / rng.uniform(1.3, 2.3) + rays, 6) * (skin.allowed & SOUND > 0)
+    edge = distance / rng.uniform(1.3, 2.4) + rays + 0.08 * noise(rng, rays.shape, 4)
+    extent = inside(edge, log_uniform(rng, 2.5, 7)) * (skin.allowed & SOUND > 0)
     _cork(rng, skin, np.maximum(extent, inside(distance, 3) * inside(0.3 / (distance + 0.01), 3)))
     skin.mark(extent, bits(Label.RUSSET))
     skin.allowed[(distance < 1.3) & (extent * skin.body > 0.2)] |= CAVITY
 
 
 def _cork(rng: Rng, part: Skin, extent: Floats) -> None:
-    threads = np.abs(noise(rng, extent.shape, rng.uniform(1, 2.8)))
-    density = log_uniform(rng, 0.5, 4) * extent
-    alpha = np.clip((density - threads) * 2.5, 0, 1) * rng.uniform(0.55, 0.95)
-    colour = near(rng, (160, 120, 62), (140, 105, 60), (170, 135, 85), spread=0.1)
-    part.cover(mottled(rng, colour, extent.shape, 0.06), alpha)
+    height, width = extent.shape
+    drawn_out = max(round(height / log_uniform(rng, 1, 4)), 2), width
+    threads = cv2.resize(noise(rng, drawn_out, log_uniform(rng, 0.8, 4)), (width, height))
+    threads = np.abs(threads + 0.4 * noise(rng, extent.shape, 0.7))
+    density = log_uniform(rng, 0.5, 4) * extent * np.exp(0.4 * noise(rng, extent.shape, 8))
+    alpha = np.clip((density - threads) * log_uniform(rng, 0.8, 2.5), 0, 1) * rng.uniform(0.5, 0.95)
+    colours = (160, 120, 62), (140, 105, 60), (175, 140, 85), (130, 110, 50), (115, 80, 40)
+    colour = near(rng, *colours, spread=0.1)
+    if rng.random() < 0.5:  # under the same light as the skin, glare and all
+        browned = times(colour, part.picture.max(axis=2) / 205)
+        blend(part.picture, browned, alpha * part.body)
+    else:
+        part.cover(mottled(rng, colour, extent.shape, 0.05), alpha)
 
 
 def broken_skin(rng: Rng, skin: Skin) -> None:
@@ -113,17 +127,17 @@ def broken_skin(rng: Rng, skin: Skin) -> None:
 
 
 def small_marks(rng: Rng, skin: Skin) -> None:
-    """Spots of about 2 to 4 mm, and healed scratches."""
+    """Spots of about 2 to 6 mm, and healed scratches."""
     for _ in range(rng.integers(1, 4)):
         if rng.random() < 0.7:
-            width = MM * log_uniform(rng, 0.8, 2.2)
-            part, distance = blob(rng, skin, width, 0.15)
+            width = MM * log_uniform(rng, 0.9, 3)
+            part, distance = blob(rng, skin, width, rng.uniform(0.1, 0.3))
         else:
             width = MM * rng.uniform(0.25, 0.7)
             part, distance = stroke(rng, skin, MM * rng.uniform(2.5, 12), width)
         alpha = inside(distance, width / 1.6) * (1 + 0.15 * noise(rng, distance.shape, 1.4))
         part.tint(
-            np.array([0.55, 0.44, 0.4], np.float32) ** rng.uniform(0.5, 1.8), alpha.clip(0, 1)
+            np.array([0.55, 0.44, 0.4], np.float32) ** rng.uniform(0.6, 1.8), alpha.clip(0, 1)
         )
         if rng.random() < 0.35:  # healed over with cork
             cork = near(rng, (165, 125, 70), (120, 105, 70), (190, 160, 110))

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from pomograde.core.arrays import Bytes
+from pomograde.core.labels import Label
 from pomograde.training.augment.copy_paste import PASTED, Graft, grafts
 from pomograde.training.augment.noise import Rng
 from pomograde.training.data.labelled import (
@@ -16,6 +17,7 @@ from pomograde.training.data.labelled import (
     SOUND,
     Cutout,
     LabelledPhoto,
+    bits,
     cutouts,
     fill,
 )
@@ -23,6 +25,7 @@ from pomograde.training.data.labelled import (
 _Item = TypeVar("_Item", LabelledPhoto, Cutout, Graft)
 _OTHER_FRUIT = {"banana": 1, "pears": 2}
 """The rates of the sources that are pasted into scenes besides apples."""
+_RARE = bits(Label.BRUISE), bits(Label.RUSSET)
 
 
 class Pool(Generic[_Item]):
@@ -56,7 +59,9 @@ class Library:
     def __init__(self, photos: Sequence[LabelledPhoto], rates: Mapping[str, float]) -> None:
         drawn = [photo for photo in photos if rates.get(photo.source)]
         fruit = [cutout for photo in drawn for cutout in cutouts(photo, min_px=45)]
-        self.fruit = Pool(fruit, rates)
+        # Real bruises and russet are rare, so a fruit with either is drawn three times as often.
+        rare = [f for f in fruit if np.isin(f.allowed, _RARE).mean() > 0.002]
+        self.fruit = Pool(fruit + 2 * rare, rates)
         self.whole_apples = Pool((f for f in fruit if f.whole and f.is_apple), rates)
         self.sound_apples = Pool(filter(_shows_true_colours, fruit), rates)
         # Each kind is pasted as often as any other, however few photos show it.

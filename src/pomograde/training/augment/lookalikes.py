@@ -12,6 +12,7 @@ from pomograde.training.augment.canvas import (
     cavity_star,
     inside,
     mottled,
+    stroke,
 )
 from pomograde.training.augment.noise import Rng, blend, log_uniform, near, noise, times
 from pomograde.training.data.labelled import BACKGROUND, CAVITY, SOUND, bits, disc
@@ -52,10 +53,37 @@ def blush(rng: Rng, skin: Skin) -> None:
     part.tint(factor, alpha * cv2.blur((part.allowed & SOUND > 0).astype(np.float32), (5, 5)))
 
 
+def flecks(rng: Rng, skin: Skin) -> None:
+    """Islands and short stripes of blush on the ground colour."""
+    factor = np.array([rng.uniform(0.92, 1.02), 0.5, rng.uniform(0.55, 0.75)], np.float32)
+    for _ in range(rng.integers(2, 9)):
+        width = MM * log_uniform(rng, 0.8, 3.5)
+        part, distance = stroke(rng, skin, width * rng.uniform(1, 4), width)
+        alpha = inside(distance + 0.25 * noise(rng, distance.shape, 1.5), rng.uniform(1, 2.5))
+        # On green skin the same tint would be brown, and look like a bruise.
+        alpha *= np.clip(5 * (part.picture[..., 0] / (part.picture[..., 1] + 1) - 1.03), 0, 1)
+        part.tint(factor ** rng.uniform(0.3, 0.9), alpha * (part.allowed == SOUND))
+
+
+def specks(rng: Rng, skin: Skin) -> None:
+    """Corky lenticels and dirt: plain to see, but no more than about a millimetre across."""
+    tint = np.array([0.55, 0.45, 0.4], np.float32) ** rng.uniform(0.5, 1.6)
+    largest = MM * rng.uniform(0.45, 0.75)
+    for _ in range(round(log_uniform(rng, 2, 60))):
+        radius = largest * rng.uniform(0.5, 1)
+        part, distance = blob(rng, skin, radius, 0.1)
+        part.tint(tint, inside(distance, radius / 1.2) * rng.uniform(0.6, 1))
+
+
 def dark_variety(rng: Rng, skin: Skin) -> None:
-    """Skin that is maroon or nearly black all over, as on a Red Delicious in a dim room."""
+    """Skin that is maroon, bronze or nearly black, as on a Red Delicious in a dim room."""
     shine = np.clip(skin.picture.min(axis=2) / 90 - 1.3, 0, 1)
     colour = near(rng, (95, 28, 30), (60, 28, 30), (115, 45, 28), (75, 25, 40), spread=0.2)
+    if rng.random() < 0.5:  # on its shaded side the green shows through
+        share = np.clip(0.4 + 0.45 * noise(rng, shine.shape, 32), 0, 1)
+        colour = colour + times(
+            near(rng, (135, 80, 50), (120, 85, 50), (90, 60, 45)) - colour, share
+        )
     brightness = skin.picture[..., 0] / (np.average(skin.picture[..., 0], weights=skin.body) + 1)
     sound = cv2.blur((skin.allowed & SOUND > 0).astype(np.float32), (7, 7)) * skin.body
     blend(skin.picture, times(colour, brightness), sound * (1 - shine) * rng.uniform(0.7, 1))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pomograde.core.arrays import Bytes, Floats, Ints
+from pomograde.core.arrays import Bytes, Floats, Ints, Mask
 from pomograde.segment.skin import MARGIN, skin_input
 from pomograde.training.augment import blemishes, lookalikes
 from pomograde.training.augment.backdrops import backdrop, lay_fingers, lay_round, real_backdrop
@@ -30,22 +30,25 @@ from pomograde.training.data.labelled import (
 _FRUIT_PX = CANVAS_PX / (1 + 2 * MARGIN)
 _SMALL_SHARES = (0.0003, 0.01)
 """Of the crop: spots of about 1.5 to 10 mm."""
+_LEAST_CONTRAST = 0.075
 _DRAWN = [
-    (blemishes.rot, 0.05),
-    (blemishes.early_rot, 0.08),
-    (blemishes.scab, 0.05),
-    (blemishes.bruise, 0.27),
-    (blemishes.russet, 0.11),
+    (blemishes.rot, 0.03),
+    (blemishes.early_rot, 0.05),
+    (blemishes.scab, 0.04),
+    (blemishes.bruise, 0.33),
+    (blemishes.russet, 0.15),
     (blemishes.broken_skin, 0.08),
-    (blemishes.small_marks, 0.33),
+    (blemishes.small_marks, 0.29),
     (blemishes.scald, 0.03),
 ]
 _IN_SKIN = [
     (lookalikes.blush, 0.15),
     (lookalikes.leaf_shade, 0.04),
     (lookalikes.lenticels, 0.2),
-    (lookalikes.cavity_russet, 0.2),
-    (blemishes.russet_rays, 0.12),
+    (lookalikes.specks, 0.25),
+    (lookalikes.flecks, 0.12),
+    (lookalikes.cavity_russet, 0.25),
+    (blemishes.russet_rays, 0.18),
 ]
 _ON_TOP = [
     (lookalikes.sticker, 0.03),
@@ -103,7 +106,8 @@ def skin_example(library: Library, side_px: int, rng: Rng) -> Example:
         cameras.add(donor.camera)
     before = allowed.copy()
     if fruit.is_apple:
-        cameras |= _paint(rng, library, Skin(picture, body, allowed, _shading(picture, body)))
+        skin = Skin(picture, body, allowed, _shading(picture, body))
+        cameras |= _paint(rng, library, skin, 0.65 * max(_FRUIT_PX / fruit.fruit_px, 1))
     picture = _surround(rng, library, fruit, picture, body, allowed)
     boxes[allowed != before] = 0
     sharp = fruit.fruit_px > 0.7 * _FRUIT_PX and not boxes.any()
@@ -192,7 +196,7 @@ def _shading(picture: Floats, body: Floats) -> Floats:
     return cv2.resize(np.clip(light / 185, 0.15, 1.25), body.shape)
 
 
-def _paint(rng: Rng, library: Library, skin: Skin) -> set[str]:
+def _paint(rng: Rng, library: Library, skin: Skin, blur_px: float) -> set[str]:
     """Add defects and harmless marks. Gives the cameras of the lesions that were pasted."""
     cameras: set[str] = set()
     mostly_sound = np.count_nonzero(skin.allowed == SOUND) > 0.7 * skin.body.sum()
@@ -200,18 +204,31 @@ def _paint(rng: Rng, library: Library, skin: Skin) -> set[str]:
     if mostly_sound and not (skin.allowed & ANY_DEFECT).any() and rng.random() < 0.13:
         lookalikes.dark_variety(rng, skin)
         mostly_sound = False
+    unpainted, was_sound = skin.picture.copy(), skin.allowed == SOUND
     for in_skin, probability in _IN_SKIN if mostly_sound else ():
         if rng.random() < probability:
             in_skin(rng, skin)
     while mostly_sound and library.lesions and rng.random() < 0.25:
         lay_graft(rng, skin, lesion := library.lesions.draw(rng))
         cameras.add(lesion.camera)
-    while mostly_sound and rng.random() < 0.33:
+    while mostly_sound and rng.random() < 0.38:
         _DRAWN[rng.choice(len(_DRAWN), p=[p for _, p in _DRAWN])][0](rng, skin)
+    # Marks that are sharper than the photo, or lack its grain, would be known by that alone.
+    change = cv2.GaussianBlur(skin.picture - unpainted, (0, 0), blur_px * rng.uniform(0.7, 1.4))
+    skin.picture[:] = unpainted + change
+    contrast = np.abs(change).sum(axis=2) / (unpainted.sum(axis=2) + 60)
+    skin.allowed[_faint(was_sound & surely_defect(skin.allowed), contrast)] |= SOUND
     for on_top, probability in _ON_TOP:
         if rng.random() < probability:
             on_top(rng, skin)
     return cameras
+
+
+def _faint(marked: Mask, contrast: Floats) -> Mask:
+    """The painted marks that hardly show. To demand them would teach a model to guess."""
+    numbered = cv2.connectedComponents(marked.view(np.uint8))[1].ravel()
+    means = np.bincount(numbered, contrast.ravel()) / np.maximum(np.bincount(numbered), 1)
+    return marked & (means < _LEAST_CONTRAST)[numbered].reshape(marked.shape)
 
 
 def _surround(
