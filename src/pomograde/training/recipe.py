@@ -56,7 +56,7 @@ FAST_FOLD = ("tabletop", "studio", "handheld", "lesions-1", "web-ZiyuanWang24", 
 """The same for the fast model."""
 
 _RENDERED_FRUIT = 200
-_CACHED = 14_000
+_CACHED = 15_000
 _STEPS = {"detector": 6200, "fold": 1000, "accurate": 3500, "student": 6500, "fast": 1500}
 _TRIED_PER_CAMERA = 100
 _ACCURATE = SkinSpec(
