@@ -65,10 +65,14 @@ def regions(defect: Floats, rgb: Bytes, rule: MarkRule) -> Iterator[tuple[Ints, 
 
 
 def evidence(defect: Floats, pixels_yx: tuple[Ints, Ints]) -> Floats:
-    """What a mark's confidence rests on: the log-odds of its pixels, its log size, and 1."""
+    """What a mark's confidence rests on: its pixels' log-odds, its log size, their product, and 1.
+
+    The product lets a large mark need surer pixels than a small one, whose edge is most of it.
+    """
     mean = min(float(defect[pixels_yx].mean()), 0.995)
-    size = len(pixels_yx[0]) / defect.size / _TYPICAL_SHARE
-    return np.array([np.log(mean / (1 - mean)), np.log(size), 1])
+    log_odds = np.log(mean / (1 - mean))
+    log_size = np.log(len(pixels_yx[0]) / defect.size / _TYPICAL_SHARE)
+    return np.array([log_odds, log_size, log_odds * log_size, 1])
 
 
 def kind_evidence(kinds: Floats, pixels_yx: tuple[Ints, Ints]) -> Floats:

@@ -11,11 +11,12 @@ from sklearn.linear_model import LogisticRegression
 from pomograde.core.arrays import Floats, Mask
 from pomograde.segment.marks import evidence, kind_evidence, regions
 from pomograde.segment.skin_spec import MarkRule
-from pomograde.training.data.labelled import surely_defect
+from pomograde.training.data.labelled import ANY_DEFECT, surely_defect
 from pomograde.training.held_out import HeldOutCrop, crop_scores
 
 _EDGES = (0.3, 0.4, 0.5, 0.6, 0.7)
-_LARGE_SHARE = 0.02
+_TRACED_ONE_IN = 12
+"""The edge is chosen on this part of the crops: those with large and exact outlines."""
 
 
 def fit_mark_rule(tried: Sequence[HeldOutCrop]) -> MarkRule:
@@ -24,8 +25,8 @@ def fit_mark_rule(tried: Sequence[HeldOutCrop]) -> MarkRule:
     This is Platt scaling: of the marks given 0.8, about 80% then touch a labelled defect. Each
     camera counts alike, and the marks of a crowded fruit count for less.
     """
-    large = [crop for crop in tried if surely_defect(crop.allowed).mean() > _LARGE_SHARE]
-    edge = max(_EDGES, key=lambda edge: crop_scores(large, MarkRule(edge=edge))["iou"].value)
+    traced = sorted(tried, key=_traced_share)[-1 - len(tried) // _TRACED_ONE_IN :]
+    edge = max(_EDGES, key=lambda edge: crop_scores(traced, MarkRule(edge=edge))["iou"].value)
     views = Counter(crop.camera for crop in tried)
     rows = []
     for crop in tried:
@@ -46,6 +47,12 @@ def fit_mark_rule(tried: Sequence[HeldOutCrop]) -> MarkRule:
             "kind_power": _kind_power(log_kinds[named], true_kinds[named], weights[named]),
         }
     )
+
+
+def _traced_share(crop: HeldOutCrop) -> float:
+    """Of the skin that may be defect, the share that surely is; less on small defects."""
+    possible = np.count_nonzero(crop.body & (crop.allowed & ANY_DEFECT > 0))
+    return np.count_nonzero(surely_defect(crop.allowed)) / (possible + 0.005 * crop.body.size)
 
 
 def _kind_power(log_kinds: Floats, true: Mask, weights: Floats) -> float:

@@ -42,7 +42,7 @@ from pomograde.training.held_out import HeldOutCrop, crop_scores, held_out_crops
 from pomograde.training.kind_probe import pooled_defects, with_probe
 from pomograde.training.mark_calibration import fit_mark_rule
 from pomograde.training.nets import dinov2
-from pomograde.training.nets.decoder import Decoder
+from pomograde.training.nets.decoder import Decoder, ProbedDecoder
 from pomograde.training.nets.losses import detector_loss, skin_loss
 from pomograde.training.nets.mobilenet import FAST_INPUT_PX, DetectorNetwork, FastNetwork
 from pomograde.training.train import Schedule, train
@@ -210,7 +210,7 @@ def _fast(run: _Run) -> None:
 
 def _cached_answers(run: _Run) -> Path:
     """The folder of the accurate model's answers, on labelled and unlabelled fruit."""
-    model, teacher = onnx.load(run.out / "accurate.onnx"), Decoder()
+    model, teacher = onnx.load(run.out / "accurate.onnx"), ProbedDecoder()
     export.load_weights(teacher, model)
     detector = StarDistDetector(run.out / "detector.onnx")
     photos = unlabelled_photos(run.data, {(photo.set_name, photo.name) for photo in run.photos})

@@ -72,15 +72,17 @@ class ProbedDecoder(Decoder):
         super().__init__(own_kinds)
         self.probe = nn.Conv2d(CHANNELS, len(DEFECTS), 1).requires_grad_(False)
 
-    def forward(self, rgb: Tensor, patches: Tensor, summary: Tensor) -> tuple[Tensor, ...]:
+    def features_and_outputs(
+        self, rgb: Tensor, patches: Tensor, summary: Tensor
+    ) -> tuple[Tensor, ...]:
         """As `Decoder`. The probability of any defect stays; it is shared anew among the kinds."""
-        logits, axis, apple = super().forward(rgb, patches, summary)
+        deep, logits, axis, apple = super().features_and_outputs(rgb, patches, summary)
         first, end = len(Label) - len(DEFECTS), len(Label)
         kinds = logits[:, first:end].float()
         tokens = patches.unflatten(1, (GRID, GRID)).permute(0, 3, 1, 2).float()
         opinion = functional.interpolate(self.probe(tokens), INPUT_PX // 2, mode="bilinear")
         kinds = kinds.logsumexp(1, keepdim=True) + (opinion + kinds / 2).log_softmax(1)
-        return torch.cat([logits[:, :first], kinds, logits[:, end:]], 1), axis, apple
+        return deep, torch.cat([logits[:, :first], kinds, logits[:, end:]], 1), axis, apple
 
 
 def _local_contrast(rgb: Tensor) -> Tensor:
