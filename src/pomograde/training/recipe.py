@@ -45,6 +45,7 @@ from pomograde.training.nets import dinov2
 from pomograde.training.nets.decoder import Decoder, ProbedDecoder
 from pomograde.training.nets.losses import detector_loss, skin_loss
 from pomograde.training.nets.mobilenet import FAST_INPUT_PX, DetectorNetwork, FastNetwork
+from pomograde.training.quantise import quantised
 from pomograde.training.train import Schedule, train
 
 FOLDS = (
@@ -57,7 +58,7 @@ FAST_FOLD = ("tabletop", "studio", "handheld", "lesions-1", "web-ZiyuanWang24", 
 
 _RENDERED_FRUIT = 200
 _CACHED = 15_000
-_STEPS = {"detector": 6200, "fold": 1000, "accurate": 3500, "student": 6500, "fast": 1500}
+_STEPS = {"detector": 7000, "fold": 2800, "accurate": 2800, "student": 9000, "fast": 2500}
 _TRIED_PER_CAMERA = 100
 _ACCURATE = SkinSpec(
     architecture="dinov2", input_px=dinov2.INPUT_PX, apple_above=-1, sure_apple_above=0.5
@@ -156,7 +157,8 @@ def _detector(run: _Run) -> None:
     network.encoder.load_pretrained()
     train(network, sample, detector_loss, schedule)
     settings = {"task": "locator", **run.origin}
-    export.save(export.detector_graph(network), settings, run.out / "detector.onnx")
+    graph = quantised(export.detector_graph(network), sample)
+    export.save(graph, settings, run.out / "detector.onnx")
 
 
 def _accurate(run: _Run) -> None:
@@ -198,10 +200,11 @@ def _fast(run: _Run) -> None:
 
     def distil(name: str, rate: float, left_out: Collection[str]) -> onnx.ModelProto:
         schedule = run.schedule(name, rate, weight_decay=0.002)
-        train(student, student_sampler(answers, left_out), distillation_loss, schedule)
+        sample = student_sampler(answers, left_out)
+        train(student, sample, distillation_loss, schedule)
         network = FastNetwork()
         network.load_state_dict(student.state_dict(), strict=False)
-        return export.skin_graph(network, FAST_INPUT_PX)
+        return quantised(export.skin_graph(network, FAST_INPUT_PX), sample)
 
     path = run.save("student", distil("student", 0.013, FAST_FOLD), _FAST)
     spec = _FAST.model_copy(update={"marks": _calibrated(run.held_out_crops(path, FAST_FOLD))})
