@@ -131,5 +131,6 @@ def distillation_loss(
     return skin_loss(logits, axis, apple, allowed, boxes, unknown_axis, is_apple) | {
         "soft": _TEMPERATURE**2 * divergence,
         "hint": functional.mse_loss(hint, teacher_hint),
+        "apple": 0.6 * functional.binary_cross_entropy_with_logits(apple, is_apple),
         "axis": 1.5 * functional.smooth_l1_loss(axis, teacher_axis, beta=0.2),
     }

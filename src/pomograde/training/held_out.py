@@ -43,6 +43,7 @@ class HeldOutCrop:
     kinds: Floats
     allowed: Ints
     boxes: Bytes
+    apple_log_odds: float = 0
     own_kinds: dict[str, Floats] = field(default_factory=dict)
 
     def marks(self, rule: MarkRule) -> tuple[Mark, ...]:
@@ -93,6 +94,7 @@ def held_out_crops(
                     found.kinds.astype(np.float16),
                     crop_labels(photo.allowed, found.window, len(found.rgb)),
                     crop_labels(boxes, found.window, len(found.rgb)),
+                    found.apple_log_odds,
                     found.own_kinds,
                 )
 

@@ -16,8 +16,9 @@ import typer
 from pomograde.core.files import write_whole
 from pomograde.segment.detector import StarDistDetector
 from pomograde.segment.skin import NetworkSegmenter
-from pomograde.segment.skin_spec import MarkRule, SkinSpec
+from pomograde.segment.skin_spec import SkinSpec
 from pomograde.training import export
+from pomograde.training.apple_probe import apple_limits, fit_apple_probe
 from pomograde.training.augment.detector_examples import detector_example
 from pomograde.training.augment.library import Library, Pool
 from pomograde.training.augment.skin_examples import Example
@@ -60,12 +61,8 @@ _RENDERED_FRUIT = 200
 _CACHED = 15_000
 _STEPS = {"detector": 7000, "fold": 2800, "accurate": 2800, "student": 9000, "fast": 2500}
 _TRIED_PER_CAMERA = 100
-_ACCURATE = SkinSpec(
-    architecture="dinov2", input_px=dinov2.INPUT_PX, apple_above=-1, sure_apple_above=0.5
-)
-_FAST = SkinSpec(
-    architecture="mobilenet", input_px=FAST_INPUT_PX, apple_above=-4, sure_apple_above=0.5
-)
+_ACCURATE = SkinSpec(architecture="dinov2", input_px=dinov2.INPUT_PX)
+_FAST = SkinSpec(architecture="mobilenet", input_px=FAST_INPUT_PX)
 
 
 class Part(StrEnum):
@@ -168,13 +165,14 @@ def _accurate(run: _Run) -> None:
     def train_decoder(name: str, left_out: Collection[str]) -> onnx.ModelProto:
         schedule, decoder = run.schedule(name, 0.02, weight_decay=0.02), Decoder()
         train(decoder, cached_sampler(run.out / "features", left_out), skin_loss, schedule)
+        fit_apple_probe(decoder, run.out / "features", left_out)
         return export.accurate_graph(backbone, with_probe(decoder, defects, left_out))
 
     graphs = {f"fold-{n}": train_decoder(f"fold-{n}", cameras) for n, cameras in enumerate(FOLDS)}
     crops = []
     for (name, graph), cameras in zip(graphs.items(), FOLDS, strict=True):
         crops += run.held_out_crops(run.save(name, graph, _ACCURATE), cameras)
-    spec = _ACCURATE.model_copy(update={"marks": _calibrated(crops)})
+    spec = _calibrated(_ACCURATE, crops)
     for name, graph in graphs.items():
         run.save(name, graph, spec)
     run.save("accurate", train_decoder("accurate", ()), spec)
@@ -207,7 +205,7 @@ def _fast(run: _Run) -> None:
         return quantised(export.skin_graph(network, FAST_INPUT_PX), sample)
 
     path = run.save("student", distil("student", 0.013, FAST_FOLD), _FAST)
-    spec = _FAST.model_copy(update={"marks": _calibrated(run.held_out_crops(path, FAST_FOLD))})
+    spec = _calibrated(_FAST, run.held_out_crops(path, FAST_FOLD))
     run.save("fast", distil("fast", 0.004, ()), spec)
 
 
@@ -232,14 +230,14 @@ def _report_cached(count: int) -> None:
     print("cached", count, flush=True)
 
 
-def _calibrated(tried: Sequence[HeldOutCrop]) -> MarkRule:
-    """The fitted rule. Prints it, and its scores on each camera."""
-    rule = fit_mark_rule(tried)
-    print(rule)
+def _calibrated(spec: SkinSpec, tried: Sequence[HeldOutCrop]) -> SkinSpec:
+    """`spec` with its fitted numbers. Prints them, and the scores on each camera."""
+    rule, limits = fit_mark_rule(tried), apple_limits([crop.apple_log_odds for crop in tried])
+    print(rule, limits)
     for camera in sorted({crop.camera for crop in tried}):
         scores = crop_scores([crop for crop in tried if crop.camera == camera], rule)
         print(camera, *(f"{name} {mean.value:.3f} (n={mean.n})" for name, mean in scores.items()))
-    return rule
+    return spec.model_copy(update={"marks": rule, **limits})
 
 
 if __name__ == "__main__":

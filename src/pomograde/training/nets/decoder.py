@@ -60,9 +60,7 @@ class Decoder(nn.Module):
         coarse = functional.interpolate(self.upsample(deep), INPUT_PX // 4, mode="bilinear")
         fine = self.fine((coarse + self.pixels(_local_contrast(rgb))).relu_())
         axis = self.axis(self.pose(deep)).flatten(1)
-        # With the token at unit length, things unlike all that was seen get only the bias.
-        apple = self.apple(8 * functional.normalize(summary))[:, 0]
-        return deep, self.labels(fine), axis, apple
+        return deep, self.labels(fine), axis, self.apple(unit_length(summary))[:, 0]
 
 
 class ProbedDecoder(Decoder):
@@ -83,6 +81,11 @@ class ProbedDecoder(Decoder):
         opinion = functional.interpolate(self.probe(tokens), INPUT_PX // 2, mode="bilinear")
         kinds = kinds.logsumexp(1, keepdim=True) + (opinion + kinds / 2).log_softmax(1)
         return deep, torch.cat([logits[:, :first], kinds, logits[:, end:]], 1), axis, apple
+
+
+def unit_length(summary: Tensor) -> Tensor:
+    """Class tokens of one length, so that things unlike all that was seen get only the bias."""
+    return 8 * functional.normalize(summary)
 
 
 def _local_contrast(rgb: Tensor) -> Tensor:
