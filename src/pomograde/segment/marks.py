@@ -13,6 +13,7 @@ from pomograde.segment.skin_spec import MarkRule
 
 _LEAST_CONFIDENCE = 0.1
 """Less likely marks are dropped, to save the time of measuring them."""
+_SUREST = 0.998
 _TYPICAL_SHARE = 0.002
 """Of the crop: a mark of about 4 mm. Sizes are given relative to it."""
 
@@ -65,14 +66,16 @@ def regions(defect: Floats, rgb: Bytes, rule: MarkRule) -> Iterator[tuple[Ints, 
 
 
 def evidence(defect: Floats, pixels_yx: tuple[Ints, Ints]) -> Floats:
-    """What a mark's confidence rests on: its pixels' log-odds, its log size, their product, and 1.
+    """What a mark's confidence rests on.
 
-    The product lets a large mark need surer pixels than a small one, whose edge is most of it.
+    These are the log-odds of its mean and of its surest pixel, its log size, the product of the
+    first and the size, and 1. By the product, a large mark needs surer pixels than a small one.
     """
-    mean = min(float(defect[pixels_yx].mean()), 0.995)
-    log_odds = np.log(mean / (1 - mean))
-    log_size = np.log(len(pixels_yx[0]) / defect.size / _TYPICAL_SHARE)
-    return np.array([log_odds, log_size, log_odds * log_size, 1])
+    values = defect[pixels_yx]
+    probabilities = np.minimum([values.mean(), values.max()], _SUREST)
+    mean, peak = np.log(probabilities / (1 - probabilities))
+    size = np.log(len(values) / defect.size / _TYPICAL_SHARE)
+    return np.array([mean, peak, size, mean * size, 1])
 
 
 def kind_evidence(kinds: Floats, pixels_yx: tuple[Ints, Ints]) -> Floats:

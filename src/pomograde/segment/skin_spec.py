@@ -14,7 +14,7 @@ class MarkRule(BaseModel):
     """Connected pixels whose probability of a defect is over this are one candidate."""
     edge: float = 0.5
     """A mark ends where the probability falls to this share of its peak."""
-    confidence: tuple[float, float, float, float] = (1, 0, 0, 0)
+    confidence: tuple[float, float, float, float, float] = (1, 0, 0, 0, 0)
     """Weights of `marks.evidence` in the log-odds that a mark is a real defect."""
     kind_power: float = 1
     """The probabilities of the kinds are raised to this power: the inverse of a temperature."""

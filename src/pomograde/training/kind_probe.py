@@ -1,7 +1,7 @@
 """A linear probe that names a defect from the backbone's tokens, fitted on whole defects.
 
 The decoder's loss is on pixels, and small defects teach it little about kinds. On cameras left
-out, the two together name more marks rightly than either alone.
+out, the two together name the rarer kinds better, and call fewer of them rot.
 """
 
 from collections.abc import Collection, Iterator
@@ -78,6 +78,8 @@ def with_probe(
     tokens, kinds, weights = map(np.array, zip(*kept, strict=True))
     model = LogisticRegression(C=1 / (2 * _PENALTY * weights.sum()), max_iter=300)
     model.fit(tokens, kinds, weights)
-    weight, bias = torch.tensor(model.coef_ / STEPS_PER_SD), torch.tensor(model.intercept_)
+    # The decoder already knows how common each kind is. The product must not count that twice.
+    bias = torch.tensor(model.intercept_ - np.log(np.bincount(kinds, weights)))
+    weight = torch.tensor(model.coef_ / STEPS_PER_SD)
     probed.probe.load_state_dict({"weight": weight[..., None, None], "bias": bias})
     return probed

@@ -15,6 +15,10 @@ from pomograde.training.data.labelled import ANY_DEFECT, surely_defect
 from pomograde.training.held_out import HeldOutCrop, crop_scores
 
 _EDGES = (0.3, 0.4, 0.5, 0.6, 0.7)
+_DEFECTS_PER_VIEW = 0.4
+"""Of the fruit that confidences are meant for. Many training photos were collected for their
+defects, and show twice as many. At this rate, the median camera left out gets about one false
+mark in seven views."""
 _TRACED_ONE_IN = 12
 """The edge is chosen on this part of the crops: those with large and exact outlines."""
 
@@ -23,7 +27,8 @@ def fit_mark_rule(tried: Sequence[HeldOutCrop]) -> MarkRule:
     """Choose the edge by IoU, then fit confidences and kinds by maximum likelihood.
 
     This is Platt scaling: of the marks given 0.8, about 80% then touch a labelled defect. Each
-    camera counts alike, and the marks of a crowded fruit count for less.
+    camera counts alike, and the marks of a crowded fruit count for less. The odds are then moved
+    from these photos' rate of defects to `_DEFECTS_PER_VIEW` (Saerens et al., 2002).
     """
     traced = sorted(tried, key=_traced_share)[-1 - len(tried) // _TRACED_ONE_IN :]
     edge = max(_EDGES, key=lambda edge: crop_scores(traced, MarkRule(edge=edge))["iou"].value)
@@ -39,11 +44,12 @@ def fit_mark_rule(tried: Sequence[HeldOutCrop]) -> MarkRule:
                 rows.append((evidence(crop.defect, pixels_yx)[:-1], is_real, weight, *kinds))
     features, real, weights, log_kinds, true_kinds = map(np.array, zip(*rows, strict=True))
     fitted = LogisticRegression().fit(features, real, weights)
+    intercept = fitted.intercept_ + np.log(_DEFECTS_PER_VIEW * len(tried) / weights[real].sum())
     named = real & true_kinds.any(axis=1)
     return MarkRule.model_validate(
         {
             "edge": edge,
-            "confidence": np.append(fitted.coef_, fitted.intercept_).round(3).tolist(),
+            "confidence": np.append(fitted.coef_, intercept).round(3).tolist(),
             "kind_power": _kind_power(log_kinds[named], true_kinds[named], weights[named]),
         }
     )

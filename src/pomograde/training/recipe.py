@@ -59,7 +59,7 @@ FAST_FOLD = ("tabletop", "studio", "handheld", "lesions-1", "web-ZiyuanWang24", 
 
 _RENDERED_FRUIT = 200
 _CACHED = 15_000
-_STEPS = {"detector": 7000, "fold": 2800, "accurate": 2800, "student": 9000, "fast": 2500}
+_STEPS = {"detector": 7000, "fold": 2800, "accurate": 2800, "student": 8000, "fast": 2200}
 _TRIED_PER_CAMERA = 100
 _ACCURATE = SkinSpec(architecture="dinov2", input_px=dinov2.INPUT_PX)
 _FAST = SkinSpec(architecture="mobilenet", input_px=FAST_INPUT_PX)

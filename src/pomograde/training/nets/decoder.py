@@ -79,7 +79,7 @@ class ProbedDecoder(Decoder):
         kinds = logits[:, first:end].float()
         tokens = patches.unflatten(1, (GRID, GRID)).permute(0, 3, 1, 2).float()
         opinion = functional.interpolate(self.probe(tokens), INPUT_PX // 2, mode="bilinear")
-        kinds = kinds.logsumexp(1, keepdim=True) + (opinion + kinds / 2).log_softmax(1)
+        kinds = kinds.logsumexp(1, keepdim=True) + (opinion + kinds).log_softmax(1)
         return deep, torch.cat([logits[:, :first], kinds, logits[:, end:]], 1), axis, apple
 
 
