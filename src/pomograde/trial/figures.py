@@ -85,14 +85,14 @@ def figure(measure: Measure, points: Sequence[Point], groups: Sequence[tuple[str
         style = _COLOURS[place % len(_COLOURS)], _MARKERS[place % len(_MARKERS)]
         lines.append(_Line(label, *style, drawn, (legend_x, legend_y)))
         legend_x += width
-    x_ticks = [day for day in _ticks(days[0], days[-1]) if first <= day <= last]
+    x_ticks = days if len(days) == 1 else _ticks(days[0], days[-1])
     return (
         templates()
         .get_template("figure.svg")
         .render(
             measure=measure,
             lines=lines,
-            x_ticks=[(x(day), f"{day:g}") for day in x_ticks],
+            x_ticks=[(x(day), f"{day:g}") for day in x_ticks if first <= day <= last],
             y_ticks=[(y(value), f"{value:g}") for value in y_ticks],
             left=_LEFT,
             right=_RIGHT,
