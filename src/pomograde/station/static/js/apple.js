@@ -175,7 +175,7 @@ function markRow(lot, state, mark, correct) {
     h(`span.letter${isStruck(mark) ? ".off" : ""}`, null, name),
     h("span.words", null,
       h(mark.corrected_to && mark.corrected_to !== mark.kind ? "s" : "b", null, mark.kind),
-      h("small", null, now || dotted(mark.area_mm2 && area(mark.area_mm2), `${percent(mark.confidence)} sure`, photos > 1 && `in ${photos} photos`))),
+      h("small", null, now || dotted(photos > 1 ? `in ${photos} photos` : mark.area_mm2 && area(mark.area_mm2), `${percent(mark.confidence)} sure`))),
     isOpen(lot) && (mark.corrected_to
       ? h("button", { id: `mark-${name}`, "aria-label": `Undo mark ${name}`, onclick: () => set(null) }, "Undo")
       : [
