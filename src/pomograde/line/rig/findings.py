@@ -142,7 +142,10 @@ def rate(fruit: int, video_s: float, took_s: float) -> RigFinding:
         f"this computer holds {fruit / took_s:.1f} fruit a second at this spacing; "
         f"the video brings {fruit / video_s:.1f}"
     )
-    remedy = "Use --model fast, fewer --views, a lower frame rate or more cores, or slow the belt."
+    remedy = (
+        f"It needs {_RESERVE - 1:.0%} to spare. Use fewer --views, a lower frame rate or "
+        "more cores, or slow the belt. The accurate model takes ten times as long as the fast one."
+    )
     return RigFinding("rate", found, remedy if _RESERVE * took_s > video_s else None)
 
 
