@@ -11,7 +11,6 @@ from sklearn.linear_model import LogisticRegression
 from pomograde.core.arrays import Floats, Mask
 from pomograde.segment.marks import evidence, kind_evidence, regions
 from pomograde.segment.skin_spec import MarkRule
-from pomograde.training.data.labelled import ANY_DEFECT, surely_defect
 from pomograde.training.held_out import HeldOutCrop, crop_scores
 
 _EDGES = (0.3, 0.4, 0.5, 0.6, 0.7)
@@ -19,8 +18,8 @@ _DEFECTS_PER_VIEW = 0.4
 """Of the fruit that confidences are meant for. Many training photos were collected for their
 defects, and show twice as many. At this rate, the median camera left out gets about one false
 mark in seven views."""
-_TRACED_ONE_IN = 12
-"""The edge is chosen on this part of the crops: those with large and exact outlines."""
+_TRACED = "lesions"
+"""The set whose defects its publishers traced. The outlines in the others are too rough."""
 
 
 def fit_mark_rule(tried: Sequence[HeldOutCrop]) -> MarkRule:
@@ -30,7 +29,7 @@ def fit_mark_rule(tried: Sequence[HeldOutCrop]) -> MarkRule:
     camera counts alike, and the marks of a crowded fruit count for less. The odds are then moved
     from these photos' rate of defects to `_DEFECTS_PER_VIEW` (Saerens et al., 2002).
     """
-    traced = sorted(tried, key=_traced_share)[-1 - len(tried) // _TRACED_ONE_IN :]
+    traced = [crop for crop in tried if crop.camera.startswith(_TRACED)] or tried
     edge = max(_EDGES, key=lambda edge: crop_scores(traced, MarkRule(edge=edge))["iou"].value)
     views = Counter(crop.camera for crop in tried)
     rows = []
@@ -53,12 +52,6 @@ def fit_mark_rule(tried: Sequence[HeldOutCrop]) -> MarkRule:
             "kind_power": _kind_power(log_kinds[named], true_kinds[named], weights[named]),
         }
     )
-
-
-def _traced_share(crop: HeldOutCrop) -> float:
-    """Of the skin that may be defect, the share that surely is; less on small defects."""
-    possible = np.count_nonzero(crop.body & (crop.allowed & ANY_DEFECT > 0))
-    return np.count_nonzero(surely_defect(crop.allowed)) / (possible + 0.005 * crop.body.size)
 
 
 def _kind_power(log_kinds: Floats, true: Mask, weights: Floats) -> float:
