@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from pomograde.core.errors import PomogradeError
 from pomograde.segment.model_file import MODELS, onnxruntime, session
 
 pytest.importorskip("torch")
@@ -59,6 +60,14 @@ def test_nearly_every_layer_runs_in_integers_that_cannot_overflow_avx2(name, tmp
     weights = [saved[node.input[3]] for node in graph.node if node.op_type == "QLinearConv"]
     # The instruction adds two products of a byte and a weight in 16 bits.
     assert 2 * 255 * max(np.abs(one.astype(int)).max() for one in weights) < 2**15
+
+
+def test_a_result_that_answers_differently_is_refused(monkeypatch):
+    plain = models("detector")[0]
+    monkeypatch.setattr(quantise, "_PICTURES", 4)
+    monkeypatch.setattr(quantise, "_LARGEST_WEIGHT", 1)
+    with pytest.raises(PomogradeError, match="outputs change"):
+        quantise.quantised(plain, lambda rng: ([picture("detector", rng.integers(4))], []))
 
 
 def test_training_goes_on_from_the_exact_weights():

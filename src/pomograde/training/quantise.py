@@ -19,6 +19,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from onnx import helper, numpy_helper
 
 from pomograde.core.arrays import Bytes, Floats
+from pomograde.core.errors import PomogradeError
 from pomograde.segment.model_file import session
 from pomograde.training.train import Sampler
 
@@ -30,6 +31,8 @@ _PATCHES = 64
 _DAMPING = 0.01
 _LEAST_PEAK = 0.25
 """Of the median channel's. A channel that is nearly dead in the sample is not amplified further."""
+_MOST_ERROR = 0.2
+"""A sound result has about 0.02. A graph with layers of another kind can have far more."""
 _KEEP_CHANNELS = ("Add", "Relu", "Resize", "ReduceMean")
 
 
@@ -44,6 +47,8 @@ def quantised(model: onnx.ModelProto, sample: Sampler) -> onnx.ModelProto:
     steps = _round_weights(network)
     _fold_stem(network, steps)
     result = _with_quantised_activations(network, steps)
+    if (error := _relative_error(model, result, network.pictures[:8])) > _MOST_ERROR:
+        raise PomogradeError(f"in 8 bits the network's outputs change by {error:.0%}")
     # onnxruntime does not read this part of a file.
     result.training_info.add().algorithm.CopyFrom(model.graph)
     return result
@@ -57,6 +62,15 @@ def float_model(model: onnx.ModelProto) -> onnx.ModelProto:
     original.graph.CopyFrom(model.training_info[0].algorithm)
     original.ClearField("training_info")
     return original
+
+
+def _relative_error(exact: onnx.ModelProto, near: onnx.ModelProto, rgb: Sequence[Bytes]) -> float:
+    """The mean change of the first output, in units of its spread."""
+    first, second = (
+        np.array([running.run(None, {"rgb": one[None]})[0] for one in rgb])
+        for running in (session(model.SerializeToString()) for model in (exact, near))
+    )
+    return float(np.abs(first - second).mean() / first.std())
 
 
 class _Network:

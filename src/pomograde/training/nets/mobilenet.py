@@ -35,8 +35,9 @@ class _Depthwise(nn.Conv2d):
         self.requires_grad_(False)
 
     def forward(self, x: Tensor) -> Tensor:
+        # A needless cast would be exported, and keep these layers from running in 8 bits.
         with torch.autocast(x.device.type, enabled=False):
-            return super().forward(x.float())
+            return super().forward(x if x.dtype == torch.float32 else x.float())
 
 
 class _Bottleneck(nn.Module):
