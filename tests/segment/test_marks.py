@@ -27,7 +27,7 @@ def test_the_default_rule_keeps_the_networks_probabilities(side):
 
 
 def test_a_calibration_changes_the_probabilities():
-    rule = {"confidence": (2, 0, -np.log(4)), "kind_power": 2}
+    rule = {"confidence": (2, 0, 0, 0, -np.log(4)), "kind_power": 2}
     [mark] = marks_of(30, 0.8, {Label.ROT: 0.2, Label.BRUISE: 0.6}, **rule)
     assert mark.confidence == pytest.approx(0.8)  # Odds of 4, squared, over 4.
     assert mark.kind == Label.BRUISE

@@ -11,7 +11,7 @@ from pomograde.training.feature_cache import Shards
 from pomograde.training.nets.decoder import Decoder, unit_length
 
 _INVERSE_PENALTY = 0.3
-_FLAGGED_SHARE = 0.015
+_FLAGGED_SHARE = 0.005
 """Of the apples of a new camera. They get no class."""
 _MARGIN = 1
 """In log-odds. To leave an apple out is worse than to flag something else."""

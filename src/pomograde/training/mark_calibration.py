@@ -13,7 +13,7 @@ from pomograde.segment.marks import evidence, kind_evidence, regions
 from pomograde.segment.skin_spec import MarkRule
 from pomograde.training.held_out import HeldOutCrop, crop_scores
 
-_EDGES = (0.3, 0.4, 0.5, 0.6, 0.7)
+_EDGES = (0.3, 0.4, 0.5, 0.6)
 _DEFECTS_PER_VIEW = 0.4
 """Of the fruit that confidences are meant for. Many training photos were collected for their
 defects, and show twice as many. At this rate, the median camera left out gets about one false
@@ -23,14 +23,19 @@ _TRACED = "lesions"
 
 
 def fit_mark_rule(tried: Sequence[HeldOutCrop]) -> MarkRule:
-    """Choose the edge by IoU, then fit confidences and kinds by maximum likelihood.
+    """Fit a rule for each edge, and take the one with the best IoU."""
+    traced = [crop for crop in tried if crop.camera.startswith(_TRACED)] or tried
+    rules = (_calibrated(tried, edge) for edge in _EDGES)
+    return max(rules, key=lambda rule: crop_scores(traced, rule)["iou"].value)
+
+
+def _calibrated(tried: Sequence[HeldOutCrop], edge: float) -> MarkRule:
+    """Fit confidences and kinds by maximum likelihood.
 
     This is Platt scaling: of the marks given 0.8, about 80% then touch a labelled defect. Each
     camera counts alike, and the marks of a crowded fruit count for less. The odds are then moved
     from these photos' rate of defects to `_DEFECTS_PER_VIEW` (Saerens et al., 2002).
     """
-    traced = [crop for crop in tried if crop.camera.startswith(_TRACED)] or tried
-    edge = max(_EDGES, key=lambda edge: crop_scores(traced, MarkRule(edge=edge))["iou"].value)
     views = Counter(crop.camera for crop in tried)
     rows = []
     for crop in tried:
