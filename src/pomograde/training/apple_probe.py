@@ -30,6 +30,6 @@ def fit_apple_probe(decoder: Decoder, cache: Path, left_out: Collection[str]) ->
 def apple_limits(log_odds: Sequence[float]) -> dict[str, float]:
     """A `SkinSpec`'s two limits, from a model's output for apples of cameras left out."""
     return {
-        "apple_above": round(min(log_odds) - _MARGIN, 2),
+        "apple_above": round(min(*log_odds, 0) - _MARGIN, 2),
         "sure_apple_above": round(max(float(np.quantile(log_odds, _FLAGGED_SHARE)), 0), 2),
     }
