@@ -10,7 +10,7 @@ confidence. Only the misses that a `DefectTrack` lists count.
 """
 
 from functools import cache, cached_property
-from math import pi
+from math import pi, tanh
 from pathlib import Path
 
 import numpy as np
@@ -72,7 +72,9 @@ class EvidenceModel(FileModel):
     def sight(self, facing: Floats | float) -> Floats:
         """The chance that a view repeats a mark, relative to that of a perfect view."""
         middle, scale = self.facing
-        return 0.5 + 0.5 * np.tanh((facing - middle) / (2 * scale))
+        return (1 + np.tanh((facing - middle) / (2 * scale))) / (
+            1 + tanh((1 - middle) / (2 * scale))
+        )
 
     def likelihoods(self, sight: Floats, hits: Floats, misses: Floats) -> Floats:
         """The likelihoods (2, ...) of views (..., views) for a real defect and for a false mark."""

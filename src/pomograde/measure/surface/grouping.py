@@ -79,7 +79,9 @@ def could_be_same(
     sides = zip(components, (best, other), strict=True)
     if not partial and all(c.turned_over and c.opposite == s.slot for c, s in sides):
         return False
-    return _same_kind(best, other) and (partial or _similar_area(best, other))
+    # A slanted view says little about a defect's kind or its area, so one of the two must agree.
+    agreed = _same_kind(best, other), _similar_area(best, other)
+    return any(agreed) if partial else all(agreed)
 
 
 def _group_large(ordered: Sequence[Observation]) -> list[list[Observation]]:
