@@ -192,3 +192,11 @@ def test_a_faint_mark_in_an_unregistered_view_does_not_weaken_a_like_one():
     views = [alarm(ball_view(), confidence=0.15), alarm(ball_view(flecks=1)), ball_view(flecks=2)]
     (defect,) = measure_apple("", views).defects
     assert defect.confidence == pytest.approx(0.9, abs=1e-4)
+
+
+def test_a_slanted_unregistered_view_that_names_another_kind_adds_no_defect():
+    views = [
+        ball_view(spots=[spot(RING[0], 150, Label.SCAB)]),
+        ball_view(spots=[spot(turned(y=66), 150, Label.BROKEN_SKIN)], flecks=1),
+    ]
+    assert [defect.kind for defect in measure_apple("", views).defects] == [Label.SCAB]
