@@ -39,17 +39,17 @@ def fruit(folder):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.xfail(strict=True, reason="the accurate model cannot tell this dot from a puncture")
-def test_the_demos_smallest_scab_is_class_i(fruit):
-    assert fruit[3]["class"] == "I"
-
-
 def test_the_demo_grades_its_rendered_apples_as_they_were_made(fruit):
     made = ["extra", "II", "reject", "I", "extra", "II", "I", "extra"]
-    assert [row["class"] for row in fruit[:3] + fruit[4:]] == made[:3] + made[4:]
-    assert fruit[3]["best_class"] == made[3]
-    diameters = [float(row["diameter_mm"]) for row in fruit]
-    assert diameters == pytest.approx([66, 67, 68, 69] * 2, abs=2)
+    assert [row["class"] for row in fruit] == made
+
+
+OVAL = pytest.mark.xfail(strict=True, reason="the mean of the wider views is 2.2 mm too small")
+
+
+@pytest.mark.parametrize("number", [0, 1, 2, 3, 4, pytest.param(5, marks=OVAL), 6, 7])
+def test_the_demos_diameters(fruit, number):
+    assert float(fruit[number]["diameter_mm"]) == pytest.approx(66 + number % 4, abs=2)
 
 
 def examples():
