@@ -222,7 +222,8 @@ def test_real_apples_are_counted_and_graded_as_from_stills(data, tmp_path):
         red = np.mean([grader.measure("", one).red_fraction for one in stills])
         assert result.red_fraction == pytest.approx(red, abs=0.05)
         grades.append((result.grade, still.verdict.grade))
-    # The crops differ by a fraction of a pixel, which can tip a fruit that is at a limit.
-    assert {"extra", "reject"} not in map(set, grades)
-    assert ("reject", "reject") in grades
-    assert sum(line == still for line, still in grades) >= 0.75 * len(turns), grades
+    # Only registered views can speak against a mark, so the line may doubt where the stills do not.
+    decided = [pair for pair in grades if "review" not in pair]
+    assert [line for line, _ in decided] == [still for _, still in decided]
+    assert ("reject", "reject") in decided
+    assert len(decided) > len(turns) / 2, grades
