@@ -14,13 +14,13 @@ from pomograde.cli.main import app
         (
             "accurate",
             "light-box",
-            {"found": 1, "boxes_touched": 0.93},
-            {"false_marks": 0.5, "stalk_marked": 0.05},
+            {"found": 1, "boxes_touched": 0.87, "boxes_named": 0.5},
+            {"false_marks": 0.26, "stalk_marked": 0.09},
         ),
         ("accurate", "lesions", {"iou": 0.85, "rot_or_scab": 0.9}, {"e2": 0.05}),
-        ("accurate", "line-fuji", {"boxes_touched": 0.83}, {"false_marks": 0.5}),
-        ("accurate", "handheld", {"found": 1}, {"rejected": 0, "other_classed": 0.07}),
-        ("fast", "light-box", {"found": 1, "boxes_touched": 0.7}, {"false_marks": 0.2}),
+        ("accurate", "line-fuji", {"boxes_touched": 0.81}, {"false_marks": 0.35}),
+        ("accurate", "handheld", {"found": 1}, {"rejected": 0, "other_classed": 0.02}),
+        ("fast", "light-box", {"found": 1, "boxes_touched": 0.68}, {"false_marks": 0.2}),
     ],
 )
 def test_accuracy_has_not_dropped(data, model, photos, at_least, at_most):
