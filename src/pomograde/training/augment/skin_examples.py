@@ -226,7 +226,7 @@ def _paint(rng: Rng, library: Library, skin: Skin, blur_px: float) -> set[str]:
 
 def _faint(marked: Mask, contrast: Floats) -> Mask:
     """The painted marks that hardly show. To demand them would teach a model to guess."""
-    numbered = cv2.connectedComponents(marked.view(np.uint8))[1].ravel()
+    numbered = cv2.connectedComponents(marked.view(np.uint8))[1].ravel().astype(int)
     means = np.bincount(numbered, contrast.ravel()) / np.maximum(np.bincount(numbered), 1)
     return marked & (means < _LEAST_CONTRAST)[numbered].reshape(marked.shape)
 
