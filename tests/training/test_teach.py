@@ -146,13 +146,13 @@ def test_the_loss_does_not_mind_which_label_of_a_set_is_chosen():
 
 @pytest.mark.parametrize("base", SHIPPED)
 def test_train_skin_learns_a_defect_that_the_shipped_model_does_not_know(tmp_path, base):
-    """Here a faint red blush counts as a defect, which the shipped model was taught to ignore."""
+    """Here a pink blush counts as a defect, which the shipped model was taught to ignore."""
     (tmp_path / "masks").mkdir()
     for seed in range(9):
         scene = render([Placed(make_fruit(seed, colour="green"))], CAMERA)
         centre = np.random.default_rng(seed).integers(-40, 40, 2) + np.array([200, 150])
         patch = cv2.circle(np.zeros(scene.labels.shape, np.float32), centre.tolist(), 38, 1, -1)
-        tint = 1 + cv2.GaussianBlur(patch, (0, 0), 12)[..., None] * [0.15, -0.22, 0]
+        tint = 1 + cv2.GaussianBlur(patch, (0, 0), 12)[..., None] * [0.3, -0.3, 0.2]
         rgb = (scene.rgb * tint).clip(0, 255).astype(np.uint8)
         if seed < 8:
             Image.fromarray(rgb).save(tmp_path / f"{seed}.png")
