@@ -15,7 +15,7 @@ from pomograde.core.apple import Apple
 from pomograde.core.errors import PhotoError, PomogradeError
 from pomograde.core.photo import Photo
 from pomograde.core.verdict import Graded
-from pomograde.core.view import Outline, View
+from pomograde.core.view import Flag, Outline, View
 from pomograde.grading.judge import judge
 from pomograde.grading.schema import check_brix
 from pomograde.grading.shape_model import ShapeModel
@@ -27,7 +27,7 @@ from pomograde.measure.colour import BLUSH_HUE_DEG
 from pomograde.measure.contour import contour_of
 from pomograde.measure.matching import match_trays
 from pomograde.segment.detector import StarDistDetector
-from pomograde.segment.duplicates import apart_from, without_duplicates
+from pomograde.segment.duplicates import apart_from, behind_another, without_duplicates
 from pomograde.segment.moradi import MoradiSegmenter
 from pomograde.segment.protocols import Detector, Segmenter
 from pomograde.segment.quality import photo_flags
@@ -184,10 +184,11 @@ class Grader:
         scene = calibrate_photo(photo, fruit, self.profile, self.settings.mm_per_px)
         raw = list((pool.map if pool else map)(partial(self.segmenter, scene.photo), outlines))
         kept = without_duplicates([view for view in raw if view])
+        behind = behind_another(kept)
         calibrated = {
             view: replace(
                 view,
-                flags=view.flags | flags,
+                flags=view.flags | flags | ({Flag.HIDDEN} if view in behind else set()),
                 to_mm=scene.to_mm(view.outline, view.pose),
                 focal_px=scene.focal_px,
                 scale_source=scene.scale_source,

@@ -74,12 +74,8 @@ def test_a_photo_has_one_cause_where_most_fruit_are_blurred(scene):
     [sharp] = scene.views()
     moved = spoilt(scene, lambda rgb: shake(rgb, 16, 0))
     soft = spoilt(scene, lambda rgb: cv2.GaussianBlur(rgb, (0, 0), 4))
-
-    def flags(*views):  # These views all lie at one place, and so hide each other.
-        return [own - {Flag.HIDDEN} for own in photo_flags(views)]
-
-    assert flags(sharp, soft, moved, moved) == [{Flag.SHAKEN}] * 4
-    assert flags(sharp, sharp, moved) == [set(), set(), {Flag.SHAKEN}]
+    assert photo_flags([sharp, soft, moved, moved]) == [{Flag.SHAKEN}] * 4
+    assert photo_flags([sharp, sharp, moved]) == [set(), set(), {Flag.SHAKEN}]
 
 
 def test_no_apple_of_a_shaken_photo_passes(data):

@@ -16,8 +16,6 @@ _MAX_CUT = 0.5
 """A cut along the photo's border that is this share of the diameter long removes 7% of the
 diameter."""
 _MIN_SOLIDITY = 0.955
-_MAX_SHARED = 0.1
-"""Of a fruit, with a neighbour. Its outline may run on over that one, and then has no notch."""
 _MIN_BRIGHTNESS = 35
 _MAX_WASHED_OUT = 0.3
 _MAX_COVERED = 0.2
@@ -27,29 +25,12 @@ _LIGHT = 200
 
 def photo_flags(views: Sequence[View]) -> list[frozenset[Flag]]:
     """The flags of each view of one photo. If most fruit are blurred, all are flagged."""
-    behind = _behind_another(views) if len(views) > 1 else set()
-    flags = [quality_flags(view) | ({Flag.HIDDEN} if view in behind else set()) for view in views]
+    flags = [quality_flags(view) for view in views]
     counts = {blur: sum(blur in own for own in flags) for blur in _BLURS}
     if 2 * sum(counts.values()) > len(flags):
         cause = max(counts, key=counts.__getitem__)
         return [own.difference(_BLURS) | {cause} for own in flags]
     return flags
-
-
-def _behind_another(views: Sequence[View]) -> set[View]:
-    """Of each two fruit that overlap, the one whose outline is less convex."""
-    hulls = [cv2.convexHull(view.outline.points_xy.astype(np.float32)) for view in views]
-    areas = [cv2.contourArea(hull) for hull in hulls]
-    centres = np.array([view.outline.points_xy.mean(axis=0) @ [1, 1j] for view in views])
-    radii = np.array([view.outline.diameter_px / 2 for view in views])
-    near = np.triu(np.abs(centres[:, None] - centres) < radii[:, None] + radii, 1)
-    behind = set()
-    for first, second in np.argwhere(near).tolist():
-        back = min(first, second, key=lambda one: views[one].outline.area_px2 / areas[one])
-        shared, _ = cv2.intersectConvexConvex(hulls[first], hulls[second])
-        if shared > _MAX_SHARED * areas[back]:
-            behind.add(views[back])
-    return behind
 
 
 def quality_flags(view: View) -> frozenset[Flag]:
