@@ -225,5 +225,6 @@ def test_real_apples_are_counted_and_graded_as_from_stills(data, tmp_path):
     # Only registered views can speak against a mark, so the line may doubt where the stills do not.
     decided = [pair for pair in grades if "review" not in pair]
     assert [line for line, _ in decided] == [still for _, still in decided]
-    assert ("reject", "reject") in decided
+    assert {"extra", "reject"} not in map(set, grades)
+    assert ("reject", "reject") in grades
     assert len(decided) > len(turns) / 2, grades
