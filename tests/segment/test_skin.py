@@ -3,6 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from pomograde.core.errors import PomogradeError
 from pomograde.core.labels import FIRST_DEFECT, Label
@@ -150,3 +151,15 @@ def test_a_scrap_does_not_become_an_apple_when_it_is_enlarged(second_radius_px, 
     segmenter.network = network
     photo = Photo.from_array(np.full((400, 400, 3), (200, 30, 30), np.uint8))
     assert (segmenter(photo, Outline(200 + 150 * RAY_XY)) is not None) == is_apple
+
+
+def test_the_number_of_blas_threads_does_not_change_a_prediction(grader):
+    scene = scene_of(Blemish(Label.ROT, 300, polar_deg=90, azimuth_deg=0))
+    predictions = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            predictions.append(grader.segmenter.predict(scene.photo(), scene.sights[0].outline))
+    one, two = predictions
+    assert one.defect.max() > 0.5
+    np.testing.assert_array_equal(one.defect, two.defect)
+    np.testing.assert_array_equal(one.outline.points_xy, two.outline.points_xy)

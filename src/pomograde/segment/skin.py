@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pomograde.core.apple import LIKELY
 from pomograde.core.arrays import Bytes, Floats
 from pomograde.core.errors import PomogradeError
-from pomograde.core.labels import DEFECTS, FIRST_DEFECT, Label
+from pomograde.core.labels import DEFECTS, Label
 from pomograde.core.photo import Photo, Window
 from pomograde.core.view import Flag, Outline, Pose, View
 from pomograde.segment.exposure import level_exposure
@@ -23,16 +23,13 @@ from pomograde.segment.snake import refine_outline
 MARGIN = 0.06
 """The share of the fruit's extent that a crop leaves free on each side."""
 
-_LABELS = np.array(list(Label))
-_GROUPS = np.array(
-    [
-        _LABELS != Label.BACKGROUND,
-        _LABELS == Label.CAVITY,
-        _LABELS == Label.COVERED,
-        _LABELS >= FIRST_DEFECT,
-    ],
-    np.float32,
+_GROUPS = (
+    np.s_[Label.SOUND :],
+    np.s_[Label.CAVITY : Label.CAVITY + 1],
+    np.s_[Label.COVERED : Label.COVERED + 1],
+    np.s_[-len(DEFECTS) :],
 )
+"""The network's maps that add up to fruit, cavity, covered skin and any defect."""
 _STALK_WIDTH = 0.094
 """Of the crop. Whatever is thinner is opened away from the fruit's body."""
 _LEAST_SHARE = 0.15
@@ -115,7 +112,8 @@ class NetworkSegmenter:
             orientation = Orientation.of(rgb)
             outputs = self.network(skin_input(orientation.apply(rgb)))
             probabilities = _softmax(outputs["labels"][: len(Label)])
-            groups = orientation.undo(np.tensordot(_GROUPS, probabilities, 1)).copy()
+            # A matrix product would round differently with each number of BLAS threads.
+            groups = np.array([orientation.undo(probabilities[g].sum(axis=0)) for g in _GROUPS])
             # Enlarged, a scrap of a red bottle looks like skin. It is still only a scrap.
             edge_xy = _body_edge(groups[0], _LEAST_SHARE * (widest_px / window.side_px) ** 2)
             if edge_xy is None:
