@@ -122,10 +122,19 @@ class Tally:
         yield Figure("to the safe outlet by a fault", sum(self.status.faults.values()))
         yield Figure("views a fruit", self.views / len(self.times))
 
+    @property
+    def rate(self) -> float:
+        """Fruit a second, from the first result to the last."""
+        return (len(self.times) - LANES) / (self.times[-1] - self.times[0])
+
+    @property
+    def share_by_class(self) -> float:
+        """The share of the fruit whose result has no fault."""
+        return (len(self.times) - sum(self.status.faults.values())) / len(self.results)
+
     def speed(self) -> Iterator[Figure]:
-        """From the first result to the last."""
-        rate = (len(self.times) - LANES) / (self.times[-1] - self.times[0])
-        yield Figure("fruit a second", rate, low=TARGET_PER_S)
+        """The rate, and the processor's time."""
+        yield Figure("fruit a second", self.rate, low=TARGET_PER_S)
         if fruit := _MEMORY_EVERY * (len(self.processor_s) - 1):
             used_s = self.processor_s[-1] - self.processor_s[0]
             yield Figure("processor ms a fruit, all processes", 1000 * used_s / fruit)
@@ -144,15 +153,33 @@ def latency(bench: Bench) -> Iterator[Figure]:
     conveyor = _conveyor(bench.drawn(bench.options.short))
     for rate in [bench.options.rate] if bench.options.rate else (15, TARGET_PER_S):
         yield Figure("fruit a second offered", rate)
-        source = Played(conveyor.frames(STEP_PX), rate / LANES * PITCH_PX / STEP_PX)
-        tally = Tally(bench, conveyor, source)
+        tally = Tally(bench, conveyor, _played(conveyor, rate))
         yield from tally.counts()
+        yield Figure("fruit a second sorted by class", rate * tally.share_by_class)
         yield Figure("frames dropped", tally.status.dropped_frames)
         median_ms, p99_ms = np.percentile(tally.stored_ms, [50, 99])
         yield Figure("ms from last frame to verdict on the disk, median", median_ms)
         yield Figure("99th percentile", p99_ms, high=100)
         ages_ms = [slot.age_ms for slot in tally.plc.taken]
         yield Figure("to a PLC that polls every 20 ms, 99th percentile", np.percentile(ages_ms, 99))
+
+
+def overload(bench: Bench) -> Iterator[Figure]:
+    """A live source that offers 1.5 times the rate that this computer holds on the same frames."""
+    conveyor = _conveyor(bench.drawn(bench.options.short))
+    held = Tally(bench, conveyor, Recording(conveyor.frames(STEP_PX))).rate
+    tally = Tally(bench, conveyor, _played(conveyor, 1.5 * held))
+    yield from tally.counts()
+    yield Figure("frames dropped", tally.status.dropped_frames)
+    yield Figure("fruit a second held from a recording", held)
+    yield Figure("fruit a second offered", 1.5 * held)
+    yield Figure(
+        "fruit a second sorted by class", 1.5 * held * tally.share_by_class, low=0.8 * held
+    )
+
+
+def _played(conveyor: Conveyor, fruit_per_s: float) -> Source:
+    return Played(conveyor.frames(STEP_PX), fruit_per_s / LANES * PITCH_PX / STEP_PX)
 
 
 def classes(bench: Bench) -> Iterator[Figure]:
@@ -199,4 +226,4 @@ def endurance(bench: Bench) -> Iterator[Figure]:
         yield Figure("MB more in the last fifth", late - early, high=15)
 
 
-CASES = {case.__name__: case for case in (file, latency, classes, endurance)}
+CASES = {case.__name__: case for case in (file, latency, overload, classes, endurance)}

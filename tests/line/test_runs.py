@@ -15,6 +15,7 @@ from pomograde.core.photo import Photo
 from pomograde.grader import Grader, Settings
 from pomograde.imaging.profile import Profile
 from pomograde.line import Line, LineOptions, LiveFrames, Recording, pipeline
+from pomograde.line.admission import Admission
 from pomograde.line.demo import run_demo
 from pomograde.line.io.frames import Frame
 from pomograde.line.io.result_log import ResultLog
@@ -116,6 +117,23 @@ def test_a_hung_worker_holds_up_no_result(turns, tmp_path):
     assert status.faults["late"] == 3
     assert status.dropped_frames == status.frames - 1
     assert "overload" in status.alarms
+
+
+def test_a_shed_fruit_takes_the_safe_outlet_and_the_others_their_own(turns, tmp_path, monkeypatch):
+    answers = iter([True, False, True])
+    monkeypatch.setattr(Admission, "admits", lambda _: next(answers))
+    source = EveryOtherFrame(Conveyor.in_rows(turns).frames(60))
+    status = line_of(source, tmp_path, results := [], deadline_ms=60_000).run().status
+    assert [(r.fault, r.views) for r in results] == [(None, 6), ("late", 0), (None, 6)]
+    assert (results[1].outlet, results[1].grade) == (status.safe_outlet, "review")
+    assert "too busy" in results[1].reasons[-1]
+    assert "overload" in [alarm["alarm"] for alarm in json_lines(tmp_path / "alarms.jsonl")]
+
+
+def test_a_recording_sheds_nothing(turns, tmp_path, monkeypatch):
+    monkeypatch.setattr(Admission, "admits", lambda _: False)
+    [result] = run(Conveyor.in_rows(turns[:1]).frames(60), tmp_path)
+    assert (result.fault, result.views) == (None, 6)
 
 
 def test_a_hung_worker_is_replaced(turns, tmp_path, monkeypatch):

@@ -25,6 +25,14 @@ def test_a_worker_that_hangs_is_replaced():
         assert pool.submit(os.getpid).result() != first
 
 
+def test_the_busy_time_grows_with_each_task_but_one_that_crashes():
+    with WorkerPool(1) as pool:
+        pool.submit(os._exit, 1).exception()
+        assert pool.busy_s == 0
+        pool.submit(time.sleep, 0.1).result()
+        assert pool.busy_s >= 0.1
+
+
 def test_a_script_without_a_main_guard_runs_once(tmp_path):
     (script := tmp_path / "script.py").write_text(
         "from pomograde.runtime.pool import WorkerPool\n"

@@ -43,25 +43,27 @@ class FrameProcessor(Generic[V]):
     """Tracks the fruit, and chooses up to `views` keyframes for each.
 
     `take` is given each keyframe with the outlines of its chosen fruit. It returns what to keep
-    for each of them, or None if it is too busy.
+    for each of them. `admits` is asked once for each fruit, before its first keyframe. A fruit
+    that it refuses gets none.
     """
 
     def __init__(
         self,
         detector: Detector,
-        take: Callable[[Photo, list[Outline]], Sequence[V] | None],
+        take: Callable[[Photo, list[Outline]], Sequence[V]],
         name: str,
         views: int,
         lanes: int = 1,
         direction: str | None = None,
+        admits: Callable[[], bool] = lambda: True,
     ) -> None:
         self._take, self._name, self._views, self._lanes = take, name, views, lanes
         self._locator, self._detector = detector, FrameDetector(detector)
-        self._direction = direction
+        self._direction, self._admits = direction, admits
         self.tracker = Tracker((0, 0))
         self.dropped_frames = 0
-        self.behind = False
-        """Whether views of the last frame were skipped because `take` was busy."""
+        self.shed = False
+        """Whether a fruit was refused in the last frame."""
         self.complete: dict[Track, list[V]] = {}
         """The fruit that got the last of their views in the last frame, with all of these."""
         self._taken: dict[Track, list[V]] = defaultdict(list)
@@ -74,7 +76,7 @@ class FrameProcessor(Generic[V]):
         photo = Photo.from_array(frame.rgb, f"{self._name}#{frame.number}")
         finished = self._restart(photo) if photo.size_wh != self.tracker.belt.size_wh else []
         frames, broken = self._frame_gap(frame)
-        self.behind, self.complete = False, {}
+        self.shed, self.complete = False, {}
         detections = self._detector(photo)
         leaving = self.tracker.update(detections, frames, broken=broken)
         if detections:
@@ -121,23 +123,22 @@ class FrameProcessor(Generic[V]):
         belt, views, chosen = self.tracker.belt, self._views, []
         for track in tracks:
             detection, step_px = track.whole_detection(belt), self.tracker.step_px(track)
-            if not detection or not is_sharp(track, sharpness(photo.rgb, detection)):
+            if track.shed or not detection or not is_sharp(track, sharpness(photo.rgb, detection)):
                 continue
             if is_due(track, belt, step_px, views):
+                if not track.keyframe_centres and not self._admits():
+                    track.shed = self.shed = True
+                    continue
                 chosen.append((track, detection.outline))
             elif is_due_between(track, belt, step_px, views):
                 add_frame(track, belt, views, photo, detection.outline, is_keyframe=False)
         if not chosen:
             return
         taken = self._take(photo, [outline for _, outline in chosen])
-        self.behind = taken is None
-        for number, (track, outline) in enumerate(chosen):
-            if taken is None:
-                track.view_skipped = True
-                continue
+        for (track, outline), view in zip(chosen, taken, strict=True):
             track.keyframe_centres.append(track.centre)
             add_frame(track, belt, views, photo, outline, is_keyframe=True)
-            self._taken[track].append(taken[number])
+            self._taken[track].append(view)
             if len(self._taken[track]) == views:
                 self.complete[track] = self._taken[track]
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from functools import partial
 from threading import Event
 from typing import NamedTuple
 
@@ -58,13 +57,18 @@ class Pipeline:
         source, grader, options = config.source, config.grader, config.options
         self._config, self._log = config, log
         pool = stack.enter_context(WorkerPool(options.workers or usable_cores(), WORKER_TIMEOUT_S))
-        pictures = options.rejects_mb > 0
-        workers = GradingWorkers(pool, grader, pictures=pictures, keep_frames=options.save_views)
+        deadline_s = options.deadline_ms / 1000 if source.live else None
+        workers = GradingWorkers(pool, grader, options, deadline_s)
         # A recording waits for the workers. A live line is held up only by a disk that hangs.
         self._max_pending = 1000 if source.live else 4 * workers.size
-        segment = partial(workers.segment, live=source.live)
         self._processor = FrameProcessor(
-            grader.detector, segment, source.name, options.views, options.lanes, options.direction
+            grader.detector,
+            workers.segment,
+            source.name,
+            options.views,
+            options.lanes,
+            options.direction,
+            workers.admits,
         )
         self._annotator = None
         if options.video:
@@ -74,8 +78,8 @@ class Pipeline:
         if options.save_views:
             saver = ViewSaver(log.out / CLEAN_VIEWS, live=source.live)
             self._saver = stack.enter_context(closing(saver))
+        pictures = options.rejects_mb > 0
         self._board = Board(log.out, options.terms.name, grader.standard.titles, pictures=pictures)
-        deadline_s = options.deadline_ms / 1000 if source.live else None
         self._sorter = sorter = Sorter(workers, log.lot.id, options.views, deadline_s)
         self._dispatcher = dispatcher = Dispatcher(sorter, log, config.outlets, self._on_delivered)
         stack.enter_context(dispatcher)
@@ -139,8 +143,10 @@ class Pipeline:
         self._dispatcher.send(leaving)
         fruit = [(track.centre, track.radius_px) for track in processor.tracker.tracks]
         self._alarms.set(Cause.LIGHT, self._light.problem(frame, fruit))
-        if processor.behind:
-            self._alarms.hold(Cause.OVERLOAD, "the workers are behind, so fruit get fewer views")
+        if processor.shed:
+            self._alarms.hold(
+                Cause.OVERLOAD, "the workers are behind, so some fruit are not graded"
+            )
         if self._annotator:
             self._annotator.add(frame, processor.tracker.tracks)
 

@@ -126,7 +126,7 @@ class Sorter:
             return _INTERRUPTED
         places = list(compress(track.keyframe_centres, views))
         if not covers_path(places, track, finished.belt, self._views):
-            return _BUSY if track.view_skipped else _GAP
+            return _BUSY if track.shed else _GAP
         return None
 
     def _time_left_s(self, finished: LeavingFruit) -> float | None:

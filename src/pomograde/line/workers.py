@@ -6,9 +6,9 @@ parent between the two tasks, so any idle worker can take the second, and a cras
 
 import pickle
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -18,8 +18,10 @@ from pomograde.core.photo import Photo, Window
 from pomograde.core.verdict import REJECT, REVIEW, Graded
 from pomograde.core.view import Flag, Outline, View
 from pomograde.grader import Grader
+from pomograde.line.admission import Admission
 from pomograde.line.board import BOARD_EVERY_S
 from pomograde.line.futures import Continuation
+from pomograde.line.options import LineOptions
 from pomograde.line.result import RejectPictures
 from pomograde.line.tracking.keyframes import rolled_views
 from pomograde.line.tracking.tracks import TrackFrame
@@ -29,6 +31,8 @@ from pomograde.reports.pictures import fruit_picture
 from pomograde.runtime.pool import WorkerPool
 from pomograde.runtime.worker import GraderSpec, load_grader
 from pomograde.simulate import Camera, Placed, facing, make_fruit, render
+
+T = TypeVar("T")
 
 _MARGIN = 0.25
 """Sent around each fruit, as a share of its width, so that its rough outline can be corrected."""
@@ -83,32 +87,36 @@ def mostly_hidden(views: Sequence[PackedView | None]) -> bool:
 
 
 class GradingWorkers:
-    """A pool in which each worker has a copy of one `Grader`."""
+    """A pool in which each worker has a copy of one `Grader`.
+
+    `deadline_s` is None for a recording, which waits for the workers.
+    """
 
     def __init__(
-        self, pool: WorkerPool, grader: Grader, *, pictures: bool, keep_frames: bool
+        self, pool: WorkerPool, grader: Grader, options: LineOptions, deadline_s: float | None
     ) -> None:
-        self._pool, self.size, self._pictures = pool, pool.size, pictures
+        self._pool, self.size, self._pictures = pool, pool.size, options.rejects_mb > 0
         self._spec, self.standard = GraderSpec.of(grader), grader.standard
-        self._keep_frames, self._sample_due = keep_frames, 0.0
+        self._keep_frames, self._sample_due = options.save_views, 0.0
         self._segmenting: set[Future[list[PackedView | None]]] = set()
         # Each grades a rendered apple first, so that no real one waits for libraries to load.
         pool.warm_up(_warm_up, self._spec)
+        self._admission = Admission(pool, options.views, deadline_s) if deadline_s else None
 
-    def segment(
-        self, photo: Photo, outlines: Sequence[Outline], *, live: bool
-    ) -> list[PendingView] | None:
-        """A view for each outline. If the workers are busy this waits, or when `live` is None."""
+    def admits(self) -> bool:
+        """Whether there is time for all the views of one more fruit."""
+        return not self._admission or self._admission.admits()
+
+    def segment(self, photo: Photo, outlines: Sequence[Outline]) -> list[PendingView]:
+        """A view for each outline. For a recording, this waits while the workers are busy."""
         self._segmenting = {task for task in self._segmenting if not task.done()}
-        if len(self._segmenting) >= 2 * self.size:
-            if live:
-                return None
+        if not self._admission and len(self._segmenting) >= 2 * self.size:
             wait(self._segmenting, return_when=FIRST_COMPLETED)
         pieces = [(part, photo.rgb[part]) for part in map(_surroundings, outlines)]
         # Sending all of a large frame that is mostly belt would make the task 50% slower.
         sparse = sum(piece.size for _, piece in pieces) < photo.rgb.size / 4
         frame = _FramePatches(photo.rgb.shape, pieces) if sparse else photo.rgb
-        task = self._pool.submit(_segment, self._spec, photo.name, frame, outlines)
+        task = self._submit(len(outlines), _segment, photo.name, frame, outlines)
         self._segmenting.add(task)
         kept = photo if self._keep_frames else None
         return [PendingView(task, number, one, kept) for number, one in enumerate(outlines)]
@@ -128,9 +136,15 @@ class GradingWorkers:
             if sample := time.monotonic() >= self._sample_due:
                 self._sample_due = time.monotonic() + BOARD_EVERY_S
             wishes = self._pictures, doubled or mostly_hidden(packed), sample
-            return self._pool.submit(_grade, self._spec, frames, packed, *wishes)
+            return self._submit(0, _grade, frames, packed, *wishes)
 
         return Continuation([pending.views for pending in views], submit).outcome
+
+    def _submit(self, views: int, function: Callable[..., T], *arguments: object) -> Future[T]:
+        task = self._pool.submit(function, self._spec, *arguments)
+        if self._admission:
+            self._admission.add(task, views)
+        return task
 
 
 def _surroundings(outline: Outline) -> tuple[slice, slice]:

@@ -135,6 +135,7 @@ class WorkerPool:
     def __init__(self, size: int, timeout_s: float | None = None) -> None:
         self.size, self._timeout_s = size, timeout_s
         self._workers = [_Worker(timeout_s) for _ in range(size)]
+        self._busy_s = [0.0] * size
         self._idle: SimpleQueue[int] = SimpleQueue()
         for index in range(size):
             self._idle.put(index)
@@ -155,6 +156,11 @@ class WorkerPool:
         self._threads.shutdown()
         for worker in self._workers:
             worker.close()
+
+    @property
+    def busy_s(self) -> float:
+        """The workers' time on all tasks so far, but for those on which they crashed or hung."""
+        return sum(self._busy_s)
 
     def submit(self, function: Callable[..., T], *arguments: object) -> Future[T]:
         """Call a module-level function in the next idle worker.
@@ -187,7 +193,9 @@ class WorkerPool:
     def _run(self, call: _Call) -> Any:
         index, warm_up = self._idle.get(), None
         try:
+            start = time.monotonic()
             value, error = self._workers[index].run(call)
+            self._busy_s[index] += time.monotonic() - start
         except WorkerCrashed:
             if not self._closing.is_set():
                 self._workers[index].close()

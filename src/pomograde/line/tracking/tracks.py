@@ -128,8 +128,8 @@ class Track:
     """Its centre in each frame that was chosen as a view."""
     frames: list[TrackFrame] = field(default_factory=list)
     """Its keyframes and some frames between them, in which its rotation is followed."""
-    view_skipped: bool = False
-    """Whether a view was skipped because the workers were busy."""
+    shed: bool = False
+    """Whether it gets no views, because the workers had no time for it."""
     sharpness: list[float] = field(default_factory=list)
     """In its last few frames."""
 
