@@ -111,7 +111,7 @@ US_PARTIAL = ["Stayman", "McIntosh", "Cortland", "Rome Beauty", "Delicious", "Yo
         (EU, ["Braeburn", "Royal Gala"], [1 / 2, 1 / 3]),
         (EU, ["Gala", "Starking"], [1 / 3, 1 / 10]),
         (USDA, US_SOLID, [0.66, 0.40, 0.25]),
-        (USDA, [*US_PARTIAL, "Ordinary Delicious"], [0.50, 0.33, 0.25]),
+        (USDA, [*US_PARTIAL, "Ordinary Delicious", "York Imperial"], [0.50, 0.33, 0.25]),
     ],
 )
 def test_colour_limits(standard, varieties, bounds):
@@ -186,6 +186,8 @@ def test_miniature_varieties_need_sugar_and_no_size(brix, grade):
         (USDA, "Roxbury Russet", True, 90, "extra-fancy"),
         (USDA, "Egremont Russet", True, 90, "extra-fancy"),
         (USDA, "Golden Russet", False, 90, "extra-fancy"),
+        (USDA, "Brownlees Russet", True, 90, "extra-fancy"),
+        (USDA, "Newtown Pippin", True, 20, "no-1"),
         (USDA, "Macoun", True, 90, "reject"),
         (USDA, "Yellow Newtown", True, 5, "extra-fancy"),
         (USDA, "Yellow Newtown", True, 5.1, "no-1"),

@@ -4,13 +4,19 @@ import csv
 import difflib
 import unicodedata
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 
 from pomograde.core.errors import PomogradeError
 
 _US_ONLY = ("Delicious", "Golden Russet", "Red Rome", "Roxbury Russet", "Winesap", "Yellow Newtown")
+_US_SYNONYMS = {
+    "Albemarle Pippin": "Yellow Newtown",
+    "Newtown Pippin": "Yellow Newtown",
+    "Stayman Winesap": "Stayman",
+    "York Imperial": "York",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,10 +66,13 @@ def any_variety(name: str, rules_of: Callable[[Variety], Hashable]) -> Variety:
     """As `find_variety`, for a standard that needs no colour group, and so takes unlisted names.
 
     A name that is near one with rules of its own is refused, so that no misspelling escapes them.
+    One with the word Russet is a russet variety.
     """
     index, unlisted = _index(), Variety(name.strip(), name.strip(), None)
     if _key(name) in index or not _key(name):
         return find_variety(name, rules_of)
+    if "russet" in name.casefold().split():
+        return replace(unlisted, marks="R")
     usual = rules_of(unlisted)
     special = [key for key, (_, varieties) in index.items() if rules_of(varieties[0]) != usual]
     if near_misses := _near_misses(name, special):
@@ -124,6 +133,8 @@ def _index() -> dict[str, tuple[str, list[Variety]]]:
             add(known, variety)
     for name in _US_ONLY:
         add(name, Variety(name, name, None))
+    for synonym, name in _US_SYNONYMS.items():
+        add(synonym, index[_key(name)][1][0])
     for group in "ABCD":
         add(f"group {group}", Variety(f"group {group}", f"group {group}", group))
     return index
