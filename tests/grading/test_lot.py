@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pomograde.core.errors import PomogradeError
-from pomograde.core.verdict import Basis
+from pomograde.core.verdict import Basis, Verdict
 from pomograde.core.view import Flag
 from pomograde.grading.lot import LotTerms, judge_lot
 from pomograde.grading.sampling import interval
@@ -356,3 +357,141 @@ def test_a_lot_does_not_pass_on_marks_that_may_be_rot(claimed):
         for one in (known, unknown)
     ]
     assert outcomes == ["pass", "review"]
+
+
+@pytest.mark.parametrize(
+    ("total", "counts", "outcome", "provisional"),
+    [
+        # The sample of 100 may hold 10 of Class II and 1 reject.
+        *((total, {"scabby": 2}, "fail", False) for total in (20, 38, 99)),
+        *((total, {"marked": 11}, "fail", False) for total in (20, 60, 99)),
+        (20, {"marked": 8}, "fail", True),
+        (1, {"rotten": 1}, "fail", True),
+        (38, {"marked": 8}, "more", False),
+        (60, {"marked": 10}, "more", False),
+        (400, {"sample": 1000}, "pass", True),
+    ],
+)
+def test_an_early_verdict_is_final_only_if_the_rest_of_the_sample_cannot_undo_it(
+    total, counts, outcome, provisional
+):
+    result = lot(total, "I", **counts)
+    assert (result.verdict.outcome, result.verdict.provisional) == (outcome, provisional)
+    assert ("The rest of the sample" in result.headline) == provisional
+
+
+def test_the_headline_of_a_final_fail_names_a_tolerance_that_is_finally_broken():
+    pale = graded(variety="Braeburn", red_fraction=0.1, surface_seen=0.3)
+    fruit = [pale] * 97 + [graded(mark("rot", 1), variety="Braeburn")] * 3
+    result = judge_lot(fruit, EU, "Braeburn", LotTerms(claimed="I"))
+    assert result.headline.endswith("Class I: 3 of 100 fruit below Class II, 1% allowed.")
+
+
+def test_doubt_that_is_not_about_rot_does_not_count_as_decay():
+    def outcome(one):
+        return judge_lot([one] * 5 + [graded()] * 95, EU, None, LotTerms("", "II")).verdict.outcome
+
+    scabby = graded(mark("scab", 5, confidence=0.55))
+    assert (scabby.verdict.grade, scabby.verdict.worst_class) == ("review", "reject")
+    assert outcome(scabby) == outcome(graded(shape_class="B", shape_confidence=0.5)) == "pass"
+    assert outcome(graded(mark("rot", 5, confidence=0.55))) == "review"
+    assert outcome(replace(scabby, verdict=Verdict.review(["Review: lost"], "extra"))) == "review"
+
+
+def test_all_fruit_whose_doubt_matters_are_to_be_settled():
+    may_be_reject = graded(mark("scab", 0.5), mark("scab", 5, confidence=0.45))
+    fruit = [KINDS["unsure"]()] * 9 + [may_be_reject] * 2 + [graded()] * 89
+    assert "settle the 11 fruit" in judge_lot(fruit, EU, None, LotTerms("", "I")).headline
+    assert lot(20, "I", blurred=2).headline.endswith("The sample of 100 also lacks 80 fruit.")
+
+
+def test_without_a_claim_the_notes_give_the_class_that_is_sure_and_the_one_that_is_open():
+    assert lot(100, unsure=2).notes[0] == "In any case it passes as Class I."
+    pale = graded(variety="Braeburn", red_fraction=0.1, surface_seen=0.3)
+    result = judge_lot([pale] * 100, EU, "Braeburn")
+    assert result.verdict.grade == "II"
+    assert result.notes[0].startswith("It fails as Extra Class only provisionally")
+
+
+def test_fruit_in_doubt_that_was_seen_from_one_side_makes_a_pass_provisional():
+    unsure = graded(mark("scab", 0.5, confidence=0.55), surface_seen=0.3)
+    result = judge_lot([unsure] * 100, EU, None, LotTerms(claimed="II"))
+    assert (result.verdict.outcome, result.verdict.lacks) == ("pass", ("skin",))
+    assert "photograph the other side" in result.headline
+
+
+@pytest.mark.parametrize(
+    ("variety", "claimed", "lacks"),
+    [("Red Delicious", "I", ("colour",)), ("Red Delicious", "II", ()), ("Golden", "I", ())],
+)
+def test_a_pass_is_provisional_if_the_colour_that_it_needs_was_dropped(variety, claimed, lacks):
+    one = graded(variety=variety, red_fraction=None)
+    assert one.verdict.provisional == (variety != "Golden")
+    verdict = judge_lot([one] * 100, EU, variety, LotTerms(claimed=claimed)).verdict
+    assert (verdict.outcome, verdict.provisional, verdict.lacks) == ("pass", bool(lacks), lacks)
+
+
+APPROXIMATE = {"views": (view(scale_source="mat-approximate"),)}
+
+
+@pytest.mark.parametrize(
+    ("how", "larger_mm", "lacks"),
+    [
+        ({}, 76, ()),
+        (APPROXIMATE, 76, ("scale",)),
+        ({"surface_seen": 0.3}, 76, ("skin",)),
+        # 95% of 83 mm is over 5 mm more than 105% of 70 mm.
+        (APPROXIMATE, 83, ()),
+    ],
+)
+def test_a_fail_on_uniformity_is_final_only_beyond_the_error_of_the_sizes(how, larger_mm, lacks):
+    fruit = [graded(diameter_mm=mm, **how) for mm in (70, larger_mm)] * 50
+    verdict = judge_lot(fruit, EU, None, LotTerms("", "I", "layered")).verdict
+    assert (verdict.outcome, verdict.lacks) == ("fail", lacks)
+
+
+@pytest.mark.parametrize(("cm2", "lacks"), [(0.26, ("scale",)), (0.3, ())])
+def test_a_fail_on_areas_is_final_only_beyond_the_error_of_the_scale(cm2, lacks):
+    fruit = [graded(mark("scab", cm2), **APPROXIMATE)] * 100
+    verdict = judge_lot(fruit, EU, None, LotTerms(claimed="I")).verdict
+    assert (verdict.outcome, verdict.lacks) == ("fail", lacks)
+
+
+@pytest.mark.parametrize(
+    ("sized_by", "estimate_g", "lacks"),
+    [("weight", 88, ("weights",)), ("weight", 70, ()), ("diameter", 88, ())],
+)
+def test_a_lot_sized_by_weight_is_not_finally_failed_on_small_diameters(
+    sized_by, estimate_g, lacks
+):
+    fruit = [graded(diameter_mm=58, estimated_weight_g=estimate_g, brix=9)] * 100
+    verdict = judge_lot(fruit, EU, None, LotTerms(claimed="I", sized_by=sized_by)).verdict
+    assert (verdict.outcome, verdict.lacks) == ("fail", lacks)
+
+
+def test_the_brix_is_not_asked_for_where_small_fruit_break_the_uniformity_anyway():
+    fruit = [graded(diameter_mm=70)] * 85 + [graded(diameter_mm=57)] * 15
+    outcomes = [
+        judge_lot(fruit, EU, None, LotTerms("", "I", packing)).verdict.outcome
+        for packing in ("layered", None)
+    ]
+    assert outcomes == ["fail", "review"]
+
+
+def test_a_share_by_weight_does_not_seem_to_be_on_the_limit_that_it_breaks():
+    heavy = graded(mark("scab", 0.5), standard=USDA, weight_g=200.5)
+    fruit = [heavy] * 10 + [graded(standard=USDA, weight_g=200)] * 90
+    result = judge_lot(fruit, USDA, None, LotTerms(claimed="fancy", percent_by="weight"))
+    assert "(10.02% by weight), 10% allowed" in result.headline
+
+
+@pytest.mark.parametrize(("weighed", "lacks"), [(0, ("weights",)), (10, ("weights",)), (100, ())])
+def test_a_pass_on_uniformity_by_weight_is_final_once_all_are_weighed(weighed, lacks):
+    fruit = [graded(weight_g=180)] * weighed + [graded()] * (100 - weighed)
+    verdict = judge_lot(fruit, EU, None, LotTerms("", "I", "layered", sized_by="weight")).verdict
+    assert (verdict.outcome, verdict.lacks) == ("pass", lacks)
+
+
+def test_a_fail_on_size_is_not_final_if_the_scale_makes_some_fruit_impossible():
+    verdict = judge_lot([graded(diameter_mm=mm) for mm in (18, 22)] * 50, EU).verdict
+    assert (verdict.outcome, verdict.lacks) == ("fail", ("scale",))

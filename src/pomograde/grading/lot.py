@@ -111,7 +111,7 @@ def judge_lot(
     """
     tally = Tally(standard, variety)
     for graded in fruit:
-        tally.add(graded.apple, graded.verdict)
+        tally.add(graded)
     return summarise(tally, terms or LotTerms())
 
 
@@ -138,6 +138,8 @@ def summarise(tally: Tally, terms: LotTerms) -> Lot:
     ]
     verdict = fitting[0] if fitting else assessments[-1] if count else None
     if verdict:
+        if not claimed:
+            notes += lot_text.other_classes(verdict, assessments, tally)
         notes += lot_text.notes(verdict, tally, plan)
 
     bands: Counter[int] = Counter()

@@ -1,6 +1,7 @@
 """What a verdict could not take into account, and whether that could change it."""
 
 from dataclasses import replace
+from enum import StrEnum
 
 from pomograde.core.apple import LIKELY, Apple
 from pomograde.core.view import Flag
@@ -27,25 +28,38 @@ _REVIEW_FROM = {Flag.SKIN_COLOUR: 0, Flag.DOUBTFUL: 0.25, Flag.MISMATCHED: 0, Fl
 """The share of a fruit's views from which each of these flags leaves it without a class."""
 MIN_MM, MAX_MM = PLAUSIBLE["diameter"]
 # The error of a diameter from an approximate scale, or from views that miss the widest side.
-_SIZE_FACTORS = (0.95, 1.05)
+SIZE_FACTORS = (0.95, 1.05)
+
+
+class Lack(StrEnum):
+    """What is missing for a verdict on a lot to be final."""
+
+    SKIN = "skin"
+    SCALE = "scale"
+    WEIGHTS = "weights"
+    COLOUR = "colour"
+    KINDS = "kinds of defect"
+    SAMPLE = "sample"
 
 
 def is_provisional(apple: Apple, rules: Rules, rank: int, violations: list[Violation]) -> bool:
-    """Whether unseen skin, an unknown kind, a poor scale or mixed-up photos could change it."""
+    """Whether unseen skin, unknown kind or colour, a poor scale or mixed photos could change it."""
     if has_mark_of_unknown_kind(apple, rules) or may_be_several(apple):
+        return True
+    if rank < rank_if_not_red(apple, rules):
         return True
     unseen = has_unseen_skin(apple, rules)
     if rank < rules.reject and (unseen or _waits_for_scale(apple, rules)):
         return True
     if apple.diameter_mm is None:
         return _best_rank(apple, rules, violations) < rank
-    if any(view.scale_source == APPROXIMATE_SCALE for view in apple.views):
+    if has_approximate_scale(apple):
         unchanged = [
             violation
             for violation in violations
             if violation.limit.measure in ("shape", "shape A", "red", "brix")
         ]
-        for factor in _SIZE_FACTORS:
+        for factor in SIZE_FACTORS:
             if worst_rank(unchanged + _violations_if_scaled(apple, rules, factor)) != rank:
                 return True
     return unseen and _best_rank(apple, rules, violations) < rank
@@ -63,15 +77,30 @@ def has_unseen_skin(apple: Apple, rules: Rules) -> bool:
     return apple.surface_seen < rules.evidence.whole_surface
 
 
+def has_approximate_scale(apple: Apple) -> bool:
+    """Whether its millimetres may be out by `SIZE_FACTORS`."""
+    return any(view.scale_source == APPROXIMATE_SCALE for view in apple.views)
+
+
+def rank_if_not_red(apple: Apple, rules: Rules) -> int:
+    """The worst rank that a red surface which was not measured could give; else 0."""
+    return worst_rank(violations_of(rules.of_red, 0)) if apple.red_fraction is None else 0
+
+
 def has_colour_cast(apple: Apple) -> bool:
     """Whether skin was seen, but in colours that no apple has."""
     seen = bool(apple.views) and apple.surface_seen > 0
     return apple.red_fraction is None and seen and all(view.colour_known for view in apple.views)
 
 
+def has_implausible_size(apple: Apple) -> bool:
+    """Whether the scale gives it a diameter that no apple has."""
+    return apple.diameter_mm is not None and not MIN_MM <= apple.diameter_mm <= MAX_MM
+
+
 def is_measurable(apple: Apple) -> bool:
     """Whether it is an apple, a good view shows it, and its scale is plausible."""
-    if apple.diameter_mm is not None and not MIN_MM <= apple.diameter_mm <= MAX_MM:
+    if has_implausible_size(apple):
         return False
     flagged = sum([bool(view.flags) for view in apple.views])
     return not flagged or (flagged < len(apple.views) and not fatal_flags(apple))
@@ -83,20 +112,26 @@ def fatal_flags(apple: Apple) -> list[Flag]:
     return sorted({f for f in flags if flags.count(f) >= _REVIEW_FROM[f] * len(apple.views)})
 
 
-def diameters_mm(apple: Apple, rules: Rules) -> list[float]:
-    """The least and greatest true diameter, if few views or an approximate scale measured it."""
-    approximate = any(view.scale_source == APPROXIMATE_SCALE for view in apple.views)
-    if apple.diameter_mm is None or not (approximate or has_unseen_skin(apple, rules)):
-        return []
-    return [apple.diameter_mm * factor for factor in _SIZE_FACTORS]
+def diameter_lacks(apple: Apple, rules: Rules) -> tuple[Lack, ...]:
+    """Why a measured diameter may be out by `SIZE_FACTORS`; empty if it is exact."""
+    if apple.diameter_mm is None:
+        return ()
+    unseen, approximate = has_unseen_skin(apple, rules), has_approximate_scale(apple)
+    return (Lack.SKIN,) * unseen + (Lack.SCALE,) * approximate
 
 
-def best_case_quality(apple: Apple, rules: Rules) -> int:
-    """The rank without size, if the unseen skin is red and sound and a missing scale favourable."""
+def best_case_quality(apple: Apple, rules: Rules) -> tuple[int, Lack]:
+    """The rank without size, if the unseen skin is red and sound and the scale favourable.
+
+    Also returns which of the two would have to be known, if that is better than its rank now.
+    """
     shape = None if apple.shape_class is None else SHAPE_CLASSES.index(apple.shape_class)
     firm = shape_violations(shape, apple.shape_confidence, rules)
     firm += violations_of(rules.of_brix, apple.known_brix) + _colour_at_best(apple, rules)
-    return max(worst_rank(firm), _defects_at_best(apple, rules))
+    smallest = _scaled(apple, SIZE_FACTORS[0]) if has_approximate_scale(apple) else apple
+    rank = max(worst_rank(firm), _defects_at_best(smallest, rules))
+    pale = violations_of(rules.of_red, apple.red_fraction and 100 * apple.red_fraction)
+    return rank, Lack.SKIN if worst_rank(pale) > rank else Lack.SCALE
 
 
 def has_mark_of_unknown_kind(apple: Apple, rules: Rules) -> bool:
@@ -152,7 +187,7 @@ def _best_rank(apple: Apple, rules: Rules, violations: list[Violation]) -> int:
     """The rank in the best case: unseen skin is red and sound, and the size is favourable."""
     firm = [violation for violation in violations if _holds(violation, apple, rules)]
     if apple.diameter_mm is not None and any(violation.cause == SIZE for violation in violations):
-        resized = (replace(apple, diameter_mm=apple.diameter_mm * f) for f in _SIZE_FACTORS)
+        resized = (replace(apple, diameter_mm=apple.diameter_mm * f) for f in SIZE_FACTORS)
         firm = [violation for violation in firm if violation.cause != SIZE]
         firm += min((size_violations(one, rules, hopeful=True) for one in resized), key=worst_rank)
     if worst_rank(firm) == worst_rank(violations):
@@ -192,9 +227,15 @@ def _holds(violation: Violation, apple: Apple, rules: Rules) -> bool:
     return limit.unit != "g" or limit in rules.of_size
 
 
-def _violations_if_scaled(apple: Apple, rules: Rules, factor: float) -> list[Violation]:
-    diameter_mm = (apple.diameter_mm or 0) * factor
+def _scaled(apple: Apple, factor: float) -> Apple:
+    """The apple under another scale. Its defects keep their shares of the surface."""
     defects = tuple(replace(defect, area_mm2=None, length_mm=None) for defect in apple.defects)
-    apple = replace(apple, diameter_mm=diameter_mm, defects=defects)
+    return replace(
+        apple, diameter_mm=apple.diameter_mm and apple.diameter_mm * factor, defects=defects
+    )
+
+
+def _violations_if_scaled(apple: Apple, rules: Rules, factor: float) -> list[Violation]:
+    apple = _scaled(apple, factor)
     sizes = size_violations(apple, rules, hopeful=factor > 1)
-    return sizes + DefectRanks(apple, rules, diameter_mm).violations
+    return sizes + DefectRanks(apple, rules, apple.diameter_mm or 0).violations

@@ -7,10 +7,12 @@ from pomograde.core.apple import Apple
 from pomograde.core.labels import Label
 from pomograde.core.verdict import POSSIBLE_ROT, REJECT, REVIEW, Verdict
 from pomograde.grading import provisional
+from pomograde.grading.judge import judge
+from pomograde.grading.provisional import SIZE_FACTORS, Lack
 from pomograde.grading.rules import SLACK, Rules
+from pomograde.grading.standard import Standard
+from pomograde.grading.uncertainty import DefectRanks
 from pomograde.grading.violations import Violation, size_violations, worst_rank
-
-SKIN, SCALE = "skin", "scale"
 
 
 class SizeRanks(NamedTuple):
@@ -31,6 +33,8 @@ class Reading(NamedTuple):
     decayed: bool
     size: SizeRanks | None
     """None if it was not measured."""
+    diameter_factors: tuple[float, float] = (1, 1)
+    """Its diameter may be taken as anything between these multiples of the measured one."""
 
 
 class Standing(NamedTuple):
@@ -40,43 +44,75 @@ class Standing(NamedTuple):
     worst: Reading
     best_case: Reading
     """As `best`, if the unseen skin and the missing scale are favourable too."""
-    lacks: str | None
-    """`SKIN` or `SCALE`, if that could raise its class."""
+    if_weighed: Reading
+    """As `best_case`, if a weight that is only estimated is favourable too."""
+    quality_lacks: tuple[Lack, ...]
+    size_lacks: tuple[Lack, ...]
+    """What must be known to tell `best` from `best_case`."""
 
 
-def standing_of(apple: Apple, verdict: Verdict, rules: Rules) -> Standing:
-    """How a fruit counts, from its verdict under these rules."""
-    grade = verdict.grade
+def standing_of(
+    apple: Apple, verdict: Verdict, standard: Standard, variety: str | None
+) -> Standing:
+    """How a fruit counts, from its verdict under this standard."""
+    grade, rules = verdict.grade, standard.rules(variety)
     unknown = (rules.grades[0], REJECT) if grade == REVIEW else (grade, grade)
     best, worst = map(rules.grades.index, verdict.quality or unknown)
     if may_be_rot := verdict.provisional and provisional.has_mark_of_unknown_kind(apple, rules):
         worst = rules.reject
     decayed = grade == REJECT and best == rules.reject and Label.ROT.text in verdict.causes
-    may_be_rot |= POSSIBLE_ROT in verdict.causes
-    may_be_decayed = decayed or may_be_rot or best < worst == rules.reject
+    may_be_decayed = decayed or may_be_rot or POSSIBLE_ROT in verdict.causes
+    if best < worst == rules.reject and not may_be_decayed:
+        may_be_decayed = not _is_doubt_without_rot(apple, verdict, standard, variety)
 
-    quality, lacks = best, None
+    quality, quality_lacks = best, []
     if best and verdict.provisional:
-        quality = min(best, provisional.best_case_quality(apple, rules))
-        if quality < best:
-            lacks = SKIN if apple.diameter_mm or "colour" in verdict.causes else SCALE
+        rank, lack = provisional.best_case_quality(apple, rules)
+        if rank < best:
+            quality, quality_lacks = rank, [lack]
 
     # A class that an inspector set overrules a size that would give a lower one.
     cap = rules.reject if grade == REVIEW else rules.grades.index(grade)
     best_size = worst_size = _size_ranks(apple, rules, cap, hopeful=False)
-    size = _RIGHT_SIZE
+    size = weighed_size = _RIGHT_SIZE
+    size_lacks = provisional.diameter_lacks(apple, rules)
     if worst_size not in (None, _RIGHT_SIZE):
-        best_size = _size_ranks(apple, rules, cap, hopeful=True)
-        resized = (replace(apple, diameter_mm=mm) for mm in provisional.diameters_mm(apple, rules))
-        size = min(_size_ranks(one, rules, cap, hopeful=True) or size for one in (apple, *resized))
-        if size != best_size:
-            lacks = SKIN if provisional.has_unseen_skin(apple, rules) else SCALE
+
+        def size_of(one: Apple) -> SizeRanks:
+            return _size_ranks(one, rules, cap, hopeful=True) or _RIGHT_SIZE
+
+        best_size, apples = size_of(apple), [apple]
+        if size_lacks and (mm := apple.diameter_mm):
+            apples += [replace(apple, diameter_mm=mm * factor) for factor in SIZE_FACTORS]
+        size = weighed_size = min(map(size_of, apples))
+        if apple.weight_g is None and apple.estimated_weight_g:
+            heavy = replace(apple, weight_g=apple.estimated_weight_g * SIZE_FACTORS[1] ** 3)
+            weighed_size = min(size, size_of(heavy))
+    factors = SIZE_FACTORS if size_lacks else (1, 1)
     return Standing(
         Reading(best, decayed, best_size),
         Reading(worst, may_be_decayed, worst_size),
-        Reading(quality, decayed, size),
-        lacks,
+        Reading(quality, decayed, size, factors),
+        Reading(quality, decayed, weighed_size, factors),
+        tuple(quality_lacks),
+        size_lacks,
     )
+
+
+def _is_doubt_without_rot(
+    apple: Apple, verdict: Verdict, standard: Standard, variety: str | None
+) -> bool:
+    """Whether good photos leave the class in doubt, and no mark in them may be rot."""
+    # Rules without a planned sample are those that 0.1.0 stored, where any doubt may be decay.
+    if standard.file.sample is None or not provisional.is_measurable(apple):
+        return False
+    rules = standard.rules(variety)
+    diameter_mm = apple.diameter_mm or max(rules.evidence.unscaled_diameters_mm)
+    if DefectRanks(apple, rules, diameter_mm).may_be_rot:
+        return False
+    # A line's fault or a reopened class is a doubt that the measurements do not tell of.
+    measured = judge(apple, standard, variety)
+    return (measured.quality, measured.reasons[:1]) == (verdict.quality, verdict.reasons[:1])
 
 
 def _size_ranks(apple: Apple, rules: Rules, cap: int, *, hopeful: bool) -> SizeRanks | None:

@@ -36,7 +36,7 @@ class Digest:
     def add(self, graded: Graded) -> None:
         """Add the next fruit. The fruit of a tray must come together."""
         apple = graded.apple
-        self.tally.add(apple, graded.verdict)
+        self.tally.add(graded)
         self._count += 1
         entry = (self._badness[graded.verdict.grade], apple.defect_fraction, -self._count, graded)
         if len(self._worst) < MOST_FRUIT:

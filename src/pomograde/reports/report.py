@@ -17,6 +17,7 @@ from pomograde.core.errors import PomogradeError
 from pomograde.core.files import write_whole
 from pomograde.core.verdict import REJECT, REVIEW, Graded
 from pomograde.grading.lot import BAND_MM, Lot, summarise
+from pomograde.grading.lot_text import percent
 from pomograde.grading.provisional import APPROXIMATE_SCALE
 from pomograde.grading.rules import Limit
 from pomograde.grading.standard import Standard
@@ -101,13 +102,9 @@ def _template() -> Template:
         optimized=False,
     )
     environment.filters["count"] = "{:,}".format
-    environment.filters["percent"] = _percent
+    environment.filters["percent"] = percent
     environment.filters["tail"] = _tail
     return environment.get_template("report.html")
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.1f}".removesuffix(".0") + "%"
 
 
 def _tail(name: str, length: int) -> str:
