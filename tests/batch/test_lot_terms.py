@@ -2,6 +2,7 @@
 
 import json
 
+from PIL import Image
 from typer.testing import CliRunner
 
 from pomograde.cli.main import app
@@ -22,3 +23,14 @@ def test_brix_and_the_sample_reach_the_verdict_and_can_be_regraded(lay_out, tmp_
     assert run(out, "grade", lay_out({"a.jpg": "sound"}), *options) == (9, 1, True)
     assert run(tmp_path / "same", "regrade", out) == (9, 1, True)
     assert run(tmp_path / "sweet", "regrade", out, "--brix", 11, "--sample", 5) == (11, 5, False)
+
+
+def test_the_summary_asks_for_a_variety_only_if_that_is_what_colour_lacks(apples, tmp_path):
+    Image.open(apples.sound).save(photo := tmp_path / "a.jpg", icc_profile=b"nonsense" * 30)
+
+    def run(*arguments):
+        return CliRunner().invoke(app, list(map(str, arguments))).output
+
+    assert "--variety" in run("grade", photo, "--model", "fast", "--out", tmp_path / "out")
+    named = run("regrade", tmp_path / "out", "--variety", "Gala")
+    assert ("--variety" in named, "colour profile" in named) == (False, True)

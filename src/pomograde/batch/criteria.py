@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 
 from pomograde.core.apple import Apple
-from pomograde.core.errors import PomogradeError
 from pomograde.core.verdict import REJECT, REVIEW, Basis, Graded, Verdict
 from pomograde.core.view import View
 from pomograde.grading.judge import judge
@@ -65,15 +64,9 @@ class Criteria:
 
     def _basis(self, variety: str | None) -> Basis:
         if variety not in self._bases:
-            self._bases[variety] = self.standard.basis(variety if self._knows(variety) else None)
+            known = self.standard.knows(variety)
+            self._bases[variety] = self.standard.basis(variety if known else None)
         return self._bases[variety]
-
-    def _knows(self, variety: str | None) -> bool:
-        try:
-            self.standard.rules(variety)
-        except PomogradeError:
-            return False
-        return True
 
     def unknown_varieties(self) -> tuple[str, ...]:
         """Those of the metadata that the standard does not list. They are judged as unnamed."""

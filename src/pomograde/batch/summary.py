@@ -42,6 +42,8 @@ class Summary:
     unmatched_metadata: tuple[str, ...] = ()
     """Its rows that fit no fruit."""
     unknown_varieties: tuple[str, ...] = ()
+    needs_variety: bool = False
+    """Whether the lot's variety does not say what colour the fruit must have."""
     photos: int = 0
     """The number found; 0 where no photos were needed."""
     reused_photos: int = 0
@@ -73,6 +75,7 @@ def summarise(stored: StoredLot, out: Path, lot: Lot | None, criteria: Criteria)
         unmatched_weights=criteria.unmatched(),
         unused_columns=criteria.unused_columns,
         unknown_varieties=criteria.unknown_varieties(),
+        needs_variety=not criteria.standard.rules(criteria.variety).knows_colour,
     )
 
 

@@ -13,7 +13,7 @@ _BAR_WIDTH = 30
 _NAMES_SHOWN = 5
 _OPTIONAL = {
     "size": "needs the mat, --profile or --mm-per-px",
-    "colour": "needs --variety",
+    "colour": "needs --variety, with a listed name or a colour group",
     "shape": "needs more views of each fruit",
 }
 
@@ -56,8 +56,6 @@ def print_summary(summary: "Summary", findings: Sequence[str] = ()) -> None:
 
 
 def _print_lot(lot: "Lot", summary: "Summary") -> None:
-    from pomograde.grading.provisional import COLOUR_CAST
-
     _say(f"Fruit: {lot.count:,}" + (f"; photos: {summary.photos:,}" if summary.photos else ""))
     width = max(map(len, lot.classes), default=0)
     for name, count in lot.classes.items() if lot.count else ():
@@ -72,7 +70,7 @@ def _print_lot(lot: "Lot", summary: "Summary") -> None:
     if lot.surface_seen is not None:
         _say(f"Seen: {lot.surface_seen:.0%} of each fruit's surface, on average.")
     left_out = [name for name in _OPTIONAL if lot.not_assessed.get(name) == lot.count]
-    if COLOUR_CAST in lot.not_assessed:  # A note has told the cause.
+    if not summary.needs_variety:  # A note has told the cause.
         left_out = [name for name in left_out if name != "colour"]
     if left_out:
         _say("Not assessed: " + "; ".join(f"{name} ({_OPTIONAL[name]})" for name in left_out) + ".")

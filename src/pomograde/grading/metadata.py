@@ -4,13 +4,15 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
 
 from pomograde.core.apple import Apple
 from pomograde.core.errors import PomogradeError
 from pomograde.core.table import Row, column_name, read_table, same_name, tidy_column
+from pomograde.core.verdict import Graded
+from pomograde.grading.standard import Standard
 from pomograde.grading.weight_table import measurements
 
 FRUIT, IMAGE, TRAY, TIME = "fruit", "image", "tray", "time"
@@ -172,6 +174,19 @@ class Metadata:
             for key, value in row.names.items()
             if key != self.lead and value and names.get(key)
         )
+
+
+def with_own_varieties(
+    fruit: Iterable[Graded], metadata: Metadata | None, standard: Standard
+) -> Iterator[Graded]:
+    """Stored fruit with the varieties that they were judged as; a store has only the lot's."""
+    if not (metadata and metadata.varieties):
+        yield from fruit
+        return
+    basis = cache(lambda name: standard.basis(name if standard.knows(name) else None))
+    for graded in fruit:
+        own = metadata.join(names_of(graded.apple)).variety
+        yield replace(graded, basis=basis(own)) if own else graded
 
 
 def names_of(apple: Apple) -> Names:

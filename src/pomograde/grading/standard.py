@@ -110,6 +110,14 @@ class Standard:
 
         return (find_variety if by_group else any_variety)(name, rules_of)
 
+    def knows(self, variety: str | None) -> bool:
+        """Whether `rules` takes this name."""
+        try:
+            self.rules(variety)
+        except PomogradeError:
+            return False
+        return True
+
     def rules(self, variety: str | None) -> Rules:
         """The limits that apply to one variety, or to fruit of an unnamed one."""
         if variety not in self._rules:

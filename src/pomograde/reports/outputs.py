@@ -12,7 +12,7 @@ from typing import IO
 
 from pomograde.core.verdict import Graded
 from pomograde.grading.lot import Lot, summarise
-from pomograde.grading.metadata import Metadata
+from pomograde.grading.metadata import Metadata, with_own_varieties
 from pomograde.reports.context import Context
 from pomograde.reports.digest import Digest
 from pomograde.reports.report import render_report
@@ -119,7 +119,7 @@ def _write_tables(
     with ExitStack() as stack:
         files = {name: stack.enter_context(open_text(path)) for name, path in paths.items()}
         tables = Tables(files, metadata)
-        for graded in fruit:
+        for graded in with_own_varieties(fruit, metadata, context.standard):
             tables.add(graded)
             digest.add(graded)
         for image, error in errors:
