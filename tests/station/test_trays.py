@@ -1,8 +1,11 @@
 """Photos and trays, through the API of a real server."""
 
 import io
+import re
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import fields
 from functools import partial
 
@@ -25,7 +28,7 @@ from pomograde.grader import Grader, Settings
 from pomograde.imaging.decode import read_photo
 from pomograde.station import editor
 from pomograde.station.packing import pack_views, unpack_views
-from pomograde.store import StoredLot, StoreError
+from pomograde.store import Blob, Store, StoredLot, StoreError
 
 ONE_SIDE = ["extra", "II", "review", "extra", "extra", "extra"]
 
@@ -74,6 +77,27 @@ def test_an_apple_keeps_its_number_when_a_fuller_photo_comes_and_the_first_goes(
     assert tray["photos"][0]["advice"][0]["problem"] == "Apple 6: not in this photo."
     lot.client.delete(f"{lot.path}/photos/tray-1-1.jpg").raise_for_status()
     assert lot.apple(HIDDEN_ROT - 1)["verdict"]["grade"] == "reject"
+
+
+@pytest.mark.parametrize("retaken", [False, True])
+def test_nothing_of_a_removed_photo_is_left(lot, folder, retaken):
+    def blobs():
+        with closing(sqlite3.connect(folder / "results.sqlite")) as database:
+            query = "SELECT kind, name, data FROM blobs WHERE lot = ?"
+            return database.execute(query, [lot.id]).fetchall()
+
+    lot.send(tray_photo(1))
+    gone = lot.send(tray_photo()).json()["photo"]
+    with Store(folder) as store:
+        store.lot(lot.id).add_blob(Blob("a kind of another version", gone, b"crops"))
+    before = blobs()
+    if retaken:
+        lot.send(tray_photo(2), replaces=gone).raise_for_status()
+    else:
+        lot.client.delete(f"{lot.path}/photos/{gone}").raise_for_status()
+    of_other_tray = {blob for blob in before if re.match(r"1$|tray[ -]1\b", blob[1])}
+    assert len(before) - len(of_other_tray) > 6
+    assert set(before) & set(blobs()) == of_other_tray
 
 
 def test_a_copy_of_a_photo_counts_once(lot):

@@ -21,8 +21,7 @@ from pomograde.store import TRAY_PICTURE, Blob, StoredLot
 from pomograde.store.records import now
 
 _JPEG, _VIEWS, _SKIN = "station photo", "station views", "station skin 2"
-_KINDS = (_JPEG, _VIEWS, _SKIN, TRAY_PICTURE, "station pattern")
-"""The kinds of blob that are stored under a photo's name. Only the first two are always there.
+"""Kinds of blob that are stored under a photo's name. Only the first two are always there.
 `_SKIN` only saves time, so it gets a new name whenever its content changes."""
 
 
@@ -55,11 +54,11 @@ class Upload:
 
     @classmethod
     def take_from(cls, lot: StoredLot, record: TrayPhoto) -> "Upload":
-        """Remove a photo from the store. This is the inverse of `put_in`."""
-        upload = cls(record, {kind: lot.blob(kind, record.name) or b"" for kind in _KINDS})
-        for kind in _KINDS:
-            lot.remove_blob(kind, record.name)
-        return upload
+        """Remove a photo from the store, with all that any version kept under its name.
+
+        This is the inverse of `put_in`.
+        """
+        return cls(record, lot.take_blobs(record.name))
 
     def put_in(self, lot: StoredLot, name: str) -> TrayPhoto:
         """Store it under a name. Returns the record that its tray is to keep."""

@@ -189,6 +189,14 @@ class StoredLot:
         statement = "DELETE FROM blobs WHERE lot = ? AND kind = ? AND name = ?"
         self._database.value(statement, self.id, kind, name)
 
+    def take_blobs(self, name: str) -> dict[str, bytes]:
+        """Delete the blobs of every kind that have this name, and return them by kind."""
+        those = "FROM blobs WHERE lot = ? AND name = ?"
+        with self._database.transaction():
+            taken = dict(self._database.rows(f"SELECT kind, data {those}", self.id, name))
+            self._database.value(f"DELETE {those}", self.id, name)
+        return taken
+
     def log(self, kind: str, data: dict[str, Any]) -> int:
         """Add an event, and return its sequence number, which rises and is never used again."""
         statement = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?)"
