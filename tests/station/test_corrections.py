@@ -85,9 +85,12 @@ def test_a_reject_that_is_said_not_to_be_rot_is_no_decay(client):
     assert lot.apple(HIDDEN_ROT)["verdict"]["grade"] == "review"
 
 
-@pytest.mark.parametrize(("decayed", "count"), [(None, 1), (True, 1), (False, 0)])
+@pytest.mark.parametrize(
+    ("decayed", "count", "to_settle"),
+    [(None, 0, [f"tray 1#{HIDDEN_ROT}"]), (True, 1, []), (False, 0, [])],
+)
 def test_a_reject_that_may_be_rot_waits_for_the_inspector(
-    client, grader, monkeypatch, decayed, count
+    client, grader, monkeypatch, decayed, count, to_settle
 ):
     def unsure(mark):
         shares = tuple(0.5 * (kind in (Label.ROT, Label.BRUISE)) for kind in DEFECTS)
@@ -103,7 +106,8 @@ def test_a_reject_that_may_be_rot_waits_for_the_inspector(
     assert lot.get().json()["trays"][0]["to_settle"] == [f"tray 1#{HIDDEN_ROT}"]
     assert lot.against("decayed") == 0
     lot.set_class(HIDDEN_ROT, "reject", decayed=decayed)
-    assert (lot.against("decayed"), lot.get().json()["trays"][0]["to_settle"]) == (count, [])
+    assert lot.against("decayed") == count
+    assert lot.get().json()["trays"][0]["to_settle"] == to_settle
 
 
 def test_a_class_set_on_a_reject_stands_for_that_rot_and_not_for_another(client):
