@@ -186,7 +186,7 @@ class LogEntry(Model):
     """The class, kind of mark, diameter in mm or note; null where a correction was taken back."""
     decayed: bool = False
     not_decayed: bool = False
-    """With neither, a reject is decayed if rot was measured."""
+    """With neither, a reject is decayed if rot was measured, and possible rot stays in doubt."""
     measured: Verdict | None = None
     """The verdict from the photos alone."""
     before: Verdict | None = None

@@ -100,11 +100,13 @@ class LotJudge:
     def _overridden(self, chosen: LogEntry, verdict: Verdict) -> Verdict:
         grade = chosen.value or ""
         # Agreeing keeps the causes: rot still counts as decay, and size not against the quality.
-        agreed = verdict.causes if grade == verdict.grade else ()
-        causes = tuple(dict.fromkeys(_ROT if one == POSSIBLE_ROT else one for one in agreed))
+        # Possible rot stays in doubt until the inspector says whether the apple is decayed.
+        causes = verdict.causes if grade == verdict.grade else ()
         quality = verdict.quality[:1] * 2 if causes == (SIZE,) and not chosen.decayed else ()
-        if chosen.decayed or chosen.not_decayed:
-            causes = (_ROT,) if chosen.decayed else tuple(one for one in causes if one != _ROT)
+        if chosen.decayed:
+            causes = (_ROT,)
+        elif chosen.not_decayed:
+            causes = tuple(one for one in causes if one not in (_ROT, POSSIBLE_ROT))
         return replace(
             verdict,
             grade=grade,

@@ -28,7 +28,8 @@ class ClassCorrection(CorrectionRequest):
     grade: Text | None
     """A class of the standard, `reject` or `not-an-apple`. Null goes back to the measured class."""
     decayed: bool | None = None
-    """Whether a reject counts against the tolerance for decay. By default, if rot was measured."""
+    """Whether a reject counts against the tolerance for decay. By default, if rot was measured.
+    A reject for `possible rot` is still to be settled until this is given."""
 
 
 class MarkCorrection(CorrectionRequest):

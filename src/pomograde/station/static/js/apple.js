@@ -190,10 +190,11 @@ function markRow(lot, state, mark, correct) {
 function classButtons(lot, state, correct) {
   const { set_to } = state;
   // Reject and Rotten stand side by side, so to choose Reject is to say that it is not rot.
-  const mayBeRot = state.measured?.causes.includes("possible rot")
+  const unsettled = state.verdict?.causes.includes("possible rot");
+  const mayBeRot = unsettled || state.measured?.causes.includes("possible rot")
     || defectsOf(state).some((mark) => (mark.corrected_to ?? mark.kind) === "rot");
   const button = (grade, title, decayed = false) => {
-    const chosen = set_to?.value === grade && set_to.decayed === decayed;
+    const chosen = !unsettled && set_to?.value === grade && set_to.decayed === decayed;
     return h("button", {
       id: `set-${grade}-${decayed}`,
       "aria-pressed": String(chosen),
