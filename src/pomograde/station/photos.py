@@ -11,7 +11,7 @@ from pomograde.core.arrays import Floats
 from pomograde.core.photo import Photo
 from pomograde.core.view import View
 from pomograde.measure.matching import NewShot, flecks_of
-from pomograde.measure.matching.appearance import SAME_SIDE, Appearance
+from pomograde.measure.matching.pattern import SAME_SIDE, Pattern
 from pomograde.measure.sphere_model import SphereModel
 from pomograde.reports.pictures import tray_picture
 from pomograde.station.errors import NotFound
@@ -22,7 +22,7 @@ from pomograde.store.records import now
 
 _JPEG, _VIEWS, _SKIN = "station photo", "station views", "station skin 2"
 """Kinds of blob that are stored under a photo's name. Only the first two are always there.
-`_SKIN` only saves time, so it gets a new name whenever its content changes."""
+`_SKIN` only saves time, so it gets a new name whenever its arrays change their meaning."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,16 +119,14 @@ def views_of(lot: StoredLot, names: Sequence[str]) -> dict[ViewId, View]:
 
 
 def _pack_skin(views: Sequence[View]) -> bytes:
-    skin = Appearance.of([SphereModel.of(one) for one in views])
+    skin = Pattern.of([SphereModel.of(one) for one in views])
     np.savez(file := io.BytesIO(), flecks=flecks_of(views), **asdict(skin))
     return file.getvalue()
 
 
-def _unpack_skin(packed: bytes) -> tuple[Appearance, Floats]:
+def _unpack_skin(packed: bytes) -> tuple[Pattern, Floats]:
     with np.load(io.BytesIO(packed)) as file:
-        arrays = dict(file)
-    flecks = arrays.pop("flecks")
-    return Appearance(**arrays), flecks
+        return Pattern(file["contrast"], file["pattern"]), file["flecks"]
 
 
 def _blob(lot: StoredLot, kind: str, name: str) -> bytes:

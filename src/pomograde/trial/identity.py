@@ -11,7 +11,8 @@ import numpy as np
 from pomograde.core.labels import FIRST_DEFECT
 from pomograde.core.photo import Window
 from pomograde.core.view import Outline, View
-from pomograde.measure.matching import TrayMatcher, TrayPairing
+from pomograde.measure.matching import TrayMatcher, TrayPairing, skin_of
+from pomograde.measure.matching.appearance import Appearance
 from pomograde.trial.grid import rows_and_columns
 
 _SPOILT = 0.1
@@ -62,7 +63,8 @@ class TrayIdentity:
             return Identities(list(range(len(views))), set(), 0.0)
         # The matcher expects a tray the same way round, but after days in store both ways are as
         # likely. So it is asked both ways, and must not be sure of two different answers.
-        attempts = [_attempt(self._matcher, one) for one in (list(views), _end_for_end(views))]
+        skin, ways = skin_of(views), (list(views), _end_for_end(views))
+        attempts = [_attempt(self._matcher, one, skin) for one in ways]
         best, other = sorted(attempts, key=lambda attempt: -len(attempt.sure))
         owners = {fruit: index for index, fruit in other.sure.items()}
         sure = {
@@ -113,9 +115,9 @@ class TrayIdentity:
         return 1, pairs[0][1] - pairs[0][0] if pairs else 0
 
 
-def _attempt(earlier: TrayMatcher, views: list[View]) -> _Attempt:
+def _attempt(earlier: TrayMatcher, views: list[View], skin: Appearance) -> _Attempt:
     matcher = copy.deepcopy(earlier)
-    pairing = matcher.add(views)
+    pairing = matcher.add(views, skin=skin)
     mostly_alike = len(pairing.unlike) <= _MOST_UNLIKE * len(views)
     sure = {
         index: fruit

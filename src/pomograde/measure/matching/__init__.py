@@ -12,7 +12,7 @@ Inside, each `layout` that fits the tray is weighed by the fruit's `appearance`.
 
 from pomograde.measure.matching.assignment import assign
 from pomograde.measure.matching.identity import can_be_one_fruit
-from pomograde.measure.matching.matcher import TrayMatcher, TrayPairing
+from pomograde.measure.matching.matcher import TrayMatcher, TrayPairing, skin_of
 from pomograde.measure.matching.second_shot import NewShot, flecks_of
 from pomograde.measure.matching.trays import Match, match_trays
 
@@ -25,4 +25,5 @@ __all__ = [
     "can_be_one_fruit",
     "flecks_of",
     "match_trays",
+    "skin_of",
 ]

@@ -7,8 +7,9 @@ import numpy as np
 
 from pomograde.core.arrays import Floats, Ints, Mask
 from pomograde.core.view import View
-from pomograde.measure.matching.appearance import SAME_SIDE, Appearance, size_evidence
+from pomograde.measure.matching.appearance import Appearance, size_evidence
 from pomograde.measure.matching.layout import Layout, layouts
+from pomograde.measure.matching.pattern import SAME_SIDE
 from pomograde.measure.matching.weights import load_weights
 from pomograde.measure.sphere_model import SphereModel
 
@@ -77,18 +78,21 @@ class TrayMatcher:
         self._unit = float(np.exp(np.median(self._sizes)))
         self._first_mat_rad = self._latest_mat_rad = views[0].mat_turn_rad
         self._cells = self._positions(views)
-        self._skins = [(_appearance(views), np.arange(len(views)), np.ones(len(views), bool))]
+        self._skins = [(skin_of(views), np.arange(len(views)), np.ones(len(views), bool))]
         """For each photo: its skins, the fruit of each, and whether each is still compared."""
 
-    def add(self, views: Sequence[View], *, always: bool = False) -> TrayPairing:
+    def add(
+        self, views: Sequence[View], *, always: bool = False, skin: Appearance | None = None
+    ) -> TrayPairing:
         """Match the fruit of one more photo, and remember them.
 
-        A photo that is not of the same tray changes nothing, unless `always` is set.
+        A photo that is not of the same tray changes nothing, unless `always` is set. A caller
+        that tries the same views more than once can give their `skin_of`, to save time.
         """
         if not views:
             none: frozenset[int] = frozenset()
             return TrayPairing((), none, frozenset(range(len(self._cells))), none, none, True)
-        skin, sizes, mat_rad = _appearance(views), _log_sizes(views), views[0].mat_turn_rad
+        skin, sizes, mat_rad = skin or skin_of(views), _log_sizes(views), views[0].mat_turn_rad
         looks, same_side = self._compare(skin)
         zoom = self._unit / float(np.exp(np.median(sizes)))
         on_mat = self._first_mat_rad is not None and mat_rad is not None
@@ -208,7 +212,8 @@ def _decide(
     )
 
 
-def _appearance(views: Sequence[View]) -> Appearance:
+def skin_of(views: Sequence[View]) -> Appearance:
+    """What `TrayMatcher` compares of the views' pixels."""
     return Appearance.of([SphereModel.of(view) for view in views])
 
 

@@ -1,5 +1,7 @@
 """Filter the skin of a view, and sample it on rings, so that it can be compared at every turn."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -18,11 +20,15 @@ class SkinPlanes:
     """
 
     def __init__(self, view: View, side_px: int) -> None:
-        size, self._zoom = (side_px, side_px), side_px / len(view.labels)
-        small = cv2.resize(view.rgb, size, interpolation=cv2.INTER_AREA)
+        self._labels, self._zoom = view.labels, side_px / len(view.labels)
+        small = cv2.resize(view.rgb, (side_px, side_px), interpolation=cv2.INTER_AREA)
         self.planes = cv2.transform(cv2.LUT(small, _LOGARITHM), _TO_OPPONENT)
-        fruit = cv2.resize(np.minimum(view.labels, 1), size, interpolation=cv2.INTER_NEAREST)
-        self.fruit = cv2.erode(fruit, np.ones((3, 3))).astype(np.float32)
+
+    @cached_property
+    def fruit(self) -> Floats:
+        """1 well inside the fruit, and 0 elsewhere."""
+        labels = cv2.resize(self._labels, self.planes.shape[:2], interpolation=cv2.INTER_NEAREST)
+        return cv2.erode(np.minimum(labels, 1), np.ones((3, 3))).astype(np.float32)
 
     def blur(self, planes: Floats, sigma: float) -> Floats:
         """A Gaussian blur that takes nothing from the background."""

@@ -37,7 +37,9 @@ class NewShot:
 
     def __init__(self, views: Sequence[View]) -> None:
         spaced = np.linspace(0, len(views) - 1, min(len(views), _PROBES)).round().astype(int)
-        self._probes = [_flecks(views[index], _tilts()) for index in spaced]
+        self._probes = [views[index] for index in spaced]
+        # Most photos repeat none, which the first few probes show.
+        self._tilted_flecks = cache(lambda view: _flecks(view, _tilts()))
 
     def repeats(self, earlier: Floats) -> bool:
         """Whether most of the fruit show the same skin as some in the `flecks_of` another photo."""
@@ -47,7 +49,7 @@ class NewShot:
         for tried, probe in enumerate(self._probes):
             if len(found) + len(self._probes) - tried < most:
                 return False
-            correlation = best_turn(probe, earlier).max(axis=0)
+            correlation = best_turn(self._tilted_flecks(probe), earlier).max(axis=0)
             if correlation.max() > least:
                 found.add(int(correlation.argmax()))
         return len(found) >= most
