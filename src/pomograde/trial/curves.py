@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from math import sqrt
 from pathlib import Path
 from typing import NamedTuple
@@ -36,6 +37,10 @@ class Measure(NamedTuple):
 
 def _has_rot(apple: Apple) -> bool:
     return any(defect.kind is Label.ROT for defect in likely_defects(apple))
+
+
+def _is_spoilt(apple: Apple) -> bool:
+    return _has_rot(apple) or apple.defect_fraction >= _SPOILT
 
 
 MEASURES = {
@@ -94,16 +99,28 @@ class Curves:
         """The record's values in the columns `by`."""
         return tuple(record.user[place] for place in self.by.values())
 
-    def add(self, history: Sequence[FruitTime]) -> None:
-        """Count one fruit. Leaving out those that were thrown out would make a treatment heal."""
-        seen = [(record, record.graded.apple) for record in history if record.graded]
-        for record, apple in seen:
-            self._count(self.group_of(record), record.time, apple, carried=False)
-        if seen and (_has_rot(seen[-1][1]) or seen[-1][1].defect_fraction >= _SPOILT):
-            last, apple = seen[-1]
-            for record in history:
-                if record.time > last.time and record.present is False:
-                    self._count(self.group_of(last), record.time, apple, carried=True)
+    def add(self, histories: Sequence[Sequence[FruitTime]]) -> None:
+        """Count the fruit of one tray, or one lone fruit.
+
+        Leaving out those that were thrown out would make a treatment heal. But counting them at a
+        time when the rest of their tray was not measured would make it rot.
+        """
+        round_of, measured = self._design.round_of, defaultdict(list)
+        for record in chain.from_iterable(histories):
+            if record.graded:
+                measured[round_of[record.time]].append(record.graded.apple)
+                self._count(self.group_of(record), record.time, record.graded.apple, carried=False)
+        if not measured:
+            return
+        counted, end = set(measured), max(measured)
+        if all(map(_is_spoilt, measured[end])):
+            counted.update(time for time in self._design.rounds if time > end)
+        for history in histories:
+            last = next((record for record in reversed(history) if record.graded), None)
+            if last and last.graded and _is_spoilt(apple := last.graded.apple):
+                for record in history[history.index(last) + 1 :]:
+                    if record.present is False and round_of[record.time] in counted:
+                        self._count(self.group_of(last), record.time, apple, carried=True)
 
     def _count(self, group: tuple[str, ...], time: Time, apple: Apple, *, carried: bool) -> None:
         for name, measure in MEASURES.items():

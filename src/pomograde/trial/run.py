@@ -89,9 +89,11 @@ class Trial(Batch):
         ):
             report = TrialReport(design, curves, spool, len(stored.blob_sizes(VIEWS)))
             for series, followed in follow_all(folder.path, stored, design.series, pool):
-                for history in recorder.histories(series, followed):
-                    for writer in (tables, curves, report):
-                        writer.add(history)
+                histories = list(recorder.histories(series, followed))
+                curves.add(histories)
+                for history in histories:
+                    tables.add(history)
+                    report.add(history)
             for error in stored.errors():
                 tables.add_error(*error)
             curves.write(new / SUMMARY)
