@@ -87,6 +87,26 @@ def test_only_a_group_that_tells_trays_apart_enters_their_names():
     assert last.groups == {"trt": "b", "tray": "1", "room": "shelf", "side": "x; y"}
 
 
+def test_fruit_of_one_number_that_are_photographed_on_alternate_days_are_not_merged():
+    images = ["control/1_0", "mcp/1_1", "control/1_7", "mcp/1_8"]
+    design = Design(images, r"(?P<trt>\w+)/(?P<fruit>.)_(?P<time>.)")
+    assert [series.name for series in design.series] == ["control/1", "mcp/1"]
+
+
+@pytest.mark.parametrize(
+    ("path", "pattern", "days"),
+    [
+        ("{}7.jpg", r"(?P<tray>.)(?P<time>\d)", 7),
+        ("day7{}.jpg", r"(?P<time>\d)(?P<tray>.)", 7),
+        ("{}_week2.jpg", r"(?P<tray>\D+)(?P<time>\d)", 14),
+        ("{}_48h.jpg", r"(?P<tray>.)_(?P<time>\d+)(?P<unit>.)", 2),
+    ],
+)
+def test_the_letter_of_a_tray_is_no_unit_of_time(path, pattern, days):
+    design = Design([path.format(tray) for tray in "AHW"], pattern)
+    assert [design.day(time) for time in design.rounds] == [days]
+
+
 def test_trays_photographed_minutes_apart_share_a_round():
     images = [f"{tray}/202701{day}_10{tray}0.jpg" for tray in "123" for day in ("04", "11")]
     assert [time.text[:10] for time in Design(images, ANY).rounds] == ["2027-01-04", "2027-01-11"]

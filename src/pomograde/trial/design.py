@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from pomograde.batch.finding import natural_order
@@ -14,6 +15,8 @@ from pomograde.trial.times import Time, TimeReader, days_in, unit_of
 
 _VIEW_GROUPS = frozenset({"view", "side", "face", "angle", "pose", "photo", "shot", "camera"})
 """Groups that tell apart the photos of one tray at one time."""
+_UNIT_GROUPS = ("unit", "units")
+_LONE_LETTER = re.compile(r"(?<![a-z])[a-z](?![a-z])", re.IGNORECASE)
 _ADVICE = r'A pattern is like "(?P<tray>[^/]+)/day(?P<time>\d+)"'
 _ROUND_GAP_DAYS = 0.5
 
@@ -58,10 +61,7 @@ class Design:
         if not matches:
             first = f"; the first is {images[0]}" if images else ""
             raise PomogradeError(f"--pattern {pattern} matches no photo{first}")
-        units = [
-            unit_of(one.string[: one.start(TIME)], one[TIME], one.string[one.end(TIME) :])
-            for one in matches
-        ]
+        units = list(map(_unit, matches))
         self._reader = TimeReader(time_format, min(units, key=days_in))
         times = self._reader.read(map(self._with_unit, matches, units), "the photos' paths")
         timed = [
@@ -121,16 +121,26 @@ def _compile(pattern: str) -> re.Pattern[str]:
     return expression
 
 
+def _unit(match: re.Match[str]) -> str:
+    """The unit of the time. A letter that another group captured is none: ``H7`` may be tray H."""
+    path = match.string
+    for name in match.re.groupindex.keys() - {TIME, *_UNIT_GROUPS}:
+        if match[name]:
+            start, end = match.span(name)
+            path = path[:start] + _LONE_LETTER.sub("#", match[name]) + path[end:]
+    return unit_of(path[: match.start(TIME)], match[TIME], path[match.end(TIME) :])
+
+
 def _qualifiers(timed: _Timed, naming: list[str], columns: list[str]) -> list[str]:
-    """The groups that differ between photos of one name at one time, and so mean other fruit."""
+    """The groups that mean other fruit: one name has two of their values over the same days."""
     chosen: list[str] = []
     for column in (column for column in columns if column.lower() not in _VIEW_GROUPS):
-        values = defaultdict(set)
+        days: dict[object, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         for time, match in timed:
-            values[
-                int(time.days) if time.is_date else time, *match.group(TIME, *chosen, *naming)[1:]
-            ].add(match[column])
-        if any(len(seen) > 1 for seen in values.values()):
+            day = int(time.days) if time.is_date else time.days
+            days[match.group(*chosen, *naming)][match[column]].append(day)
+        spans = (sorted((min(one), max(one)) for one in own.values()) for own in days.values())
+        if any(later[0] <= earlier[1] for own in spans for earlier, later in pairwise(own)):
             chosen.append(column)
     return chosen
 
