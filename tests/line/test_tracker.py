@@ -177,6 +177,21 @@ def test_the_belt_is_not_taken_to_run_backwards_by_nearly_one_fruit(lanes, first
     assert run.results() == list(range(len(fruit)))
 
 
+@pytest.mark.parametrize(
+    ("lanes", "step", "frame"), [(2, 50, 4), (2, 50, 5), (1, 50, 4), (1, 50, 5)]
+)
+def test_a_fruit_that_enters_does_not_take_the_track_of_the_first_if_that_is_missed(
+    lanes, step, frame
+):
+    fruit = balls(5 * lanes, lanes, pitch=142, same=True)
+    run = Run(fruit)
+    for number, travel in enumerate(steady(fruit, step)):
+        run.show(
+            s for s in run.detections(travel) if number != frame or s.outline.iterations >= lanes
+        )
+    assert run.results() == list(range(len(fruit)))
+
+
 @pytest.mark.parametrize("missed", [1, 2])
 def test_the_first_fruit_keeps_its_track_if_it_is_missed_before_the_speed_is_known(missed):
     fruit = balls(6, pitch=190, first=45, same=True)

@@ -44,6 +44,7 @@ class Association:
         self._spans = np.array([[1 + track.lag / max(frames, 1)] for track in tracks])
         """How many times the belt's shift each track has to go."""
         whole = np.array([belt.shows_whole(one.centre, one.radius_px) for one in detections])
+        self._whole = whole
         self._weights = np.where(whole & [[track.whole] for track in tracks], 1, _CUT_WEIGHT)
         self._confirmed = np.array([[track.hits >= MIN_HITS] for track in tracks])
         self._in_view = np.flatnonzero([belt.depth(track.centre) > 0 for track in tracks])
@@ -68,14 +69,19 @@ class Association:
         spans = self._spans[self._in_view]
         offsets = self._offsets[self._in_view] / spans
         weights = (self._weights * (0.35 + 0.65 * self.similarity))[self._in_view]
-        near = np.abs(offsets - expected) < reach_px + radius
+        changes_px = np.abs(offsets - expected)
+        near = changes_px < reach_px + radius
+        # A cut fruit may be a new one that enters, so it does not show that the belt jerked back.
+        near &= self._whole | (changes_px <= radius) | ((offsets * expected.conjugate()).real >= 0)
         if self._belt.heading_known:
             near &= np.abs(((offsets - expected) / self._belt.heading).imag) < radius
         else:
             # This far from a fruit that is just entering, there may be one of the next lane.
-            near &= (self._weights[self._in_view] == 1) | (
-                np.abs(offsets - expected) < 2.5 * radius
-            )
+            near &= (self._weights[self._in_view] == 1) | (changes_px < 2.5 * radius)
+            # A whole fruit came from somewhere in the picture, while a cut one may be new.
+            if (near & self._whole).any():
+                near &= self._whole
+                weights *= self._whole
         likeliest = np.argsort(-weights[near])[:_MAX_CANDIDATES]
         shifts = np.append(expected, offsets[near][likeliest])
         residuals = np.abs(offsets - shifts[:, None, None]) * spans / radius
