@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import shutil
 import sqlite3
@@ -14,6 +15,7 @@ from apples import EU, USDA, graded, mark
 from playwright.sync_api import expect
 from stations import Inspector, client_of, station, tray_photo
 
+from pomograde import grade
 from pomograde.store import Item, LotInfo, Store
 
 ODD = '=1+1 "<b>Ash</b>", O’Brien'
@@ -261,6 +263,19 @@ def test_a_lot_of_the_first_release_is_listed_and_in_the_season(tmp_path, grader
     assert row["classes"] == {"extra": 0, "I": 0, "II": 1, "reject": 1, "review": 0}
     with Store(folder) as store:
         assert [one.verdict for one in store.lot(1).fruit()] == fruit
+
+
+def test_a_graded_folder_keeps_the_varieties_of_its_metadata(tmp_path, grader):
+    out, table = tmp_path / "out", tmp_path / "trays.csv"
+    (photo := tmp_path / "a.jpg").write_bytes(tray_photo())
+    table.write_text("image,variety\na.jpg,Rockit\n")
+    # At this scale they are too small for any but a miniature variety.
+    graded_here = grade(photo, out, metadata=table, mm_per_px=0.2, claim="II", sample=6)
+    assert max(one.apple.diameter_mm for one in graded_here.fruit) < 50
+    with station(out, grader) as url, client_of(url) as client:
+        state = client.get("/api/lots/1").json()
+        assert client.get("/api/lots/1/files/fruit.csv").content == (out / "fruit.csv").read_bytes()
+    assert state["result"]["headline"] == json.loads((out / "lot.json").read_bytes())["headline"]
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="Poppler is not installed")

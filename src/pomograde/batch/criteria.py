@@ -14,11 +14,8 @@ from pomograde.grading.metadata import Joined, Metadata, names_of
 from pomograde.grading.schema import check_brix
 from pomograde.grading.standard import Standard
 from pomograde.grading.weight_table import WeightTable
-from pomograde.store import Blob, StoredLot
-from pomograde.store.records import from_json, to_json
 
 _AT_A_TIME = 64
-_METADATA = "metadata"
 
 
 class Criteria:
@@ -100,16 +97,3 @@ class Criteria:
     def unmatched(self) -> tuple[str, ...]:
         """The names in the table of weights that no apple so far had."""
         return tuple(self.weighings.unmatched()) if self.weighings else ()
-
-
-def keep_metadata(stored: StoredLot, metadata: Metadata | None) -> None:
-    """Store the table with the lot, in place of any earlier one, for regrading."""
-    stored.remove_blob(_METADATA, "")
-    if metadata:
-        stored.add_blob(Blob(_METADATA, "", to_json(metadata).encode()))
-
-
-def kept_metadata(stored: StoredLot) -> Metadata | None:
-    """The table that `keep_metadata` stored."""
-    data = stored.blob(_METADATA, "")
-    return from_json(Metadata, data.decode()) if data else None

@@ -6,14 +6,12 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from pomograde.batch.criteria import kept_metadata
 from pomograde.batch.run import Batch, Request
 from pomograde.batch.summary import Progress
 from pomograde.core.errors import PomogradeError
 from pomograde.core.verdict import Graded
 from pomograde.grader import Settings
 from pomograde.grading.lot import LotTerms
-from pomograde.grading.metadata import with_own_varieties
 from pomograde.store import OTHER_THINGS, Store
 
 PathLike = str | os.PathLike[str]
@@ -123,5 +121,5 @@ def grade(
     with Store(Path(out), read_only=True) as store:
         stored = store.lot(summary.lot_id)
         assert stored
-        fruit = list(with_own_varieties(stored.fruit(), kept_metadata(stored), stored.standard()))
+        fruit = list(stored.fruit_with_varieties())
         return Results(fruit, list(stored.errors()), batch.provenance, summary.other_things)

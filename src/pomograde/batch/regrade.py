@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pomograde import __version__
-from pomograde.batch.criteria import Criteria, kept_metadata
+from pomograde.batch.criteria import Criteria
 from pomograde.batch.summary import Progress, Summary, summarise
 from pomograde.core.errors import PomogradeError
 from pomograde.core.verdict import Graded
@@ -58,7 +58,7 @@ def regrade(
         built_in = before.standard.name if before.standard.name in BUILT_IN else None
         rules = Standard.load(standard or built_in or before.standard)
         variety = variety or before.variety
-        criteria = Criteria(rules, variety, weights, brix, kept_metadata(stored))
+        criteria = Criteria(rules, variety, weights, brix, stored.metadata())
         # A claim of Class I is dropped under a standard that has no Class I.
         claimed = before.terms.check(before.standard)
         new_terms = replace(before.terms, claimed=claimed if claimed in rules.classes else None)

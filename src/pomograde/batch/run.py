@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from pomograde.batch.criteria import Criteria, keep_metadata
+from pomograde.batch.criteria import Criteria
 from pomograde.batch.extras import COCO, LABELME, write_extras
 from pomograde.batch.finding import PhotoFile, as_text, find_photos, natural_order
 from pomograde.batch.jobs import Job, plan_jobs
@@ -170,7 +170,7 @@ class Batch:
             made = (extra for row in earlier for extra in row.info.details.get("extras", ()))
             details = {"paths": paths, "extras": sorted({self.keeps, *self._extras, *made})}
             stored.update(replace(info, details=details))
-            keep_metadata(stored, self._criteria.metadata)
+            stored.set_metadata(self._criteria.metadata)
             stored.mark_finished(False)
         return stored
 

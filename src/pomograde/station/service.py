@@ -92,7 +92,8 @@ class Service:
         """The verdict on a lot. It is worked out again only when the lot has changed."""
         known, result = self._results.get(row.id, (None, None))
         if result is None or known != row:
-            result = judge_lot(lot.fruit(), lot.standard(), row.info.variety, row.info.terms)
+            fruit = lot.fruit_with_varieties()
+            result = judge_lot(fruit, lot.standard(), row.info.variety, row.info.terms)
             self._results[row.id] = row, result
         return result
 
@@ -142,7 +143,7 @@ class Service:
 def _summarise(lot: StoredLot) -> Lot:
     """Judge a lot, and store its summary as a new revision."""
     info, standard = lot.info(), lot.standard()
-    result = judge_lot(lot.fruit(), standard, info.variety, info.terms)
+    result = judge_lot(lot.fruit_with_varieties(), standard, info.variety, info.terms)
     details = LotDetails.of(info)
     details.summary = LotSummary.of(result, standard)
     details.revision += 1

@@ -6,6 +6,7 @@ from typing import Any
 
 from pomograde.core.apple import Apple
 from pomograde.core.verdict import Basis, Graded, Verdict
+from pomograde.grading.metadata import Metadata, with_own_varieties
 from pomograde.grading.standard import Standard
 from pomograde.store.database import Database
 from pomograde.store.records import (
@@ -22,6 +23,7 @@ from pomograde.store.records import (
 Cut = tuple[str, int]
 """A place in the order of a lot's items."""
 
+_METADATA = "metadata"
 _FRUIT_IN_ORDER = (
     "FROM items JOIN fruit ON fruit.item = items.id WHERE items.lot = ? {} "
     "ORDER BY rank, items.id, fruit.id"
@@ -48,6 +50,17 @@ class StoredLot:
         query = "SELECT standard, rules FROM lots JOIN standards USING (sha256) WHERE id = ?"
         [(name, rules_json)] = self._database.rows(query, self.id)
         return Basis(name, rules_json, self.info().variety)
+
+    def metadata(self) -> Metadata | None:
+        """The user's table about the fruit, if the lot has one."""
+        data = self.blob(_METADATA, "")
+        return from_json(Metadata, data.decode()) if data else None
+
+    def set_metadata(self, metadata: Metadata | None) -> None:
+        """Keep this table with the lot, in place of any earlier one."""
+        self.remove_blob(_METADATA, "")
+        if metadata:
+            self.add_blob(Blob(_METADATA, "", to_json(metadata).encode()))
 
     def created(self) -> str:
         """When the lot was started, as ISO 8601 in UTC."""
@@ -120,6 +133,10 @@ class StoredLot:
         query = "SELECT apple, verdict " + _FRUIT_IN_ORDER.format(only)
         basis, rows = self._basis(), self._database.rows(query, self.id, *keys)
         return (_graded(apple, verdict, basis) for apple, verdict in rows)
+
+    def fruit_with_varieties(self) -> Iterator[Graded]:
+        """As `fruit`, each with the variety that the `metadata` gives it."""
+        return with_own_varieties(self.fruit(), self.metadata(), self.standard())
 
     def page(self, grade: str | None, offset: int, limit: int) -> list[Graded]:
         """One page of `fruit`, or of the fruit of one class."""

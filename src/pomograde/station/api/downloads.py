@@ -48,7 +48,8 @@ def get_file(
         )
         with writing_in(folder):
             fruit, errors = stored.fruit(), stored.errors()
-            write_outputs(folder, fruit, errors, context, workbook=file == WORKBOOK)
+            workbook, metadata = file == WORKBOOK, stored.metadata()
+            write_outputs(folder, fruit, errors, context, workbook=workbook, metadata=metadata)
         content = (folder / file).read_bytes()
     if file == REPORT:
         return HTMLResponse(content, headers={"Content-Security-Policy": _REPORT_POLICY})
