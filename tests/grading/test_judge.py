@@ -291,6 +291,18 @@ def test_a_faint_mark_is_not_named_for_its_least_likely_kind():
     )
 
 
+def test_a_doubt_names_the_likely_kinds_and_not_one_that_lies_between_them():
+    rivals = {"broken skin": 0.04, "bruise": 0.07, "other blemish": 0.07, "russet": 0.4}
+    verdict = judge(apple(mark("rot", 6, rivals=rivals, confidence=0.82)), EU)
+    assert verdict.reasons == ("Review: a mark may be russet or rot",)
+
+
+def test_review_names_the_mark_that_causes_it_before_larger_harmless_ones():
+    russet = [mark("russet", 1, confidence=0.5)] * 3
+    verdict = judge(apple(*russet, mark("scab", 0.5, confidence=0.6)), EU)
+    assert verdict.reasons[0] == "Review: a mark may be scab or nothing (confidence 0.60)"
+
+
 def test_a_specification_with_the_evidence_keys_of_the_first_version_opens(tmp_path):
     file = tmp_path / "buyer.toml"
     file.write_text('extends = "eu"\n[evidence]\nrival_kind = 0.2\npossible_defect = 0.1\n')

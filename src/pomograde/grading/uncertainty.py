@@ -51,10 +51,11 @@ class DefectRanks:
     standard's `evidence`. `scale` shrinks the defects of the best, if a poor view measured them.
     """
 
-    __slots__ = ("_marks", "best", "violations", "worst")
+    __slots__ = ("_factor", "_marks", "_rules", "best", "violations", "worst")
 
     def __init__(self, apple: Apple, rules: Rules, assumed_mm: float, scale: float = 1) -> None:
         evidence, factor = rules.evidence, apple.surface_factor
+        self._rules, self._factor = rules, factor
         self._marks = [
             (defect, _readings(defect, _extent(defect, factor, assumed_mm), rules, factor))
             for defect in apple.defects
@@ -83,18 +84,31 @@ class DefectRanks:
         return any(_is_rot(one.possible) and not _is_rot(one.certain) for _, one in self._marks)
 
     def doubts(self) -> list[str]:
-        """The largest marks that differ between the best and the worst reading, in words."""
-        doubts = []
-        for defect, readings in sorted(self._marks, key=lambda mark: -mark[0].surface_fraction):
-            best, worst = readings.certain, readings.possible
-            if worst and not best:
-                # The worst reading of a faint mark is the mildest of its kinds, however unlikely.
-                kind = max(worst.kind, defect.kind, key=_BY_HARM.index)
-                confidence = f"confidence {defect.confidence:.2f}"
-                doubts.append(f"a mark may be {kind.text} or nothing ({confidence})")
-            elif worst and best and best.kind is not worst.kind:
-                doubts.append(f"a mark may be {best.kind.text} or {worst.kind.text}")
-        return doubts[:_MAX_DOUBTS]
+        """The marks that differ between the best and the worst reading, the most harmful first."""
+        rules, factor, doubts = self._rules, self._factor, []
+        for defect, (best, _, worst, _) in self._marks:
+            if not worst or (best and best.kind is worst.kind):
+                continue
+            # A reading's own kind may be a very unlikely one, which would mislead an inspector.
+            kinds = [one.extent.kind for one in _outcomes(defect, worst, rules, factor)]
+            # A speck counts as an other blemish even where that kind has no probability.
+            end = kinds.index(worst.kind) + 1 if worst.kind in kinds else len(kinds)
+            harmful = _likeliest(defect, kinds[:end])
+            if best:
+                words = f"{_likeliest(defect, kinds[kinds.index(best.kind) :])} or {harmful}"
+            else:
+                words = f"{harmful} or nothing (confidence {defect.confidence:.2f})"
+            harm = _rank(worst, rules, factor), defect.surface_fraction
+            doubts.append((harm, f"a mark may be {words}"))
+        return [doubt for _, doubt in sorted(doubts, reverse=True)[:_MAX_DOUBTS]]
+
+
+def _likeliest(defect: Defect, kinds: list[Label]) -> str:
+    return max(kinds, key=_shares(defect).__getitem__).text
+
+
+def _rank(extent: DefectExtent, rules: Rules, factor: float) -> int:
+    return worst_rank(defect_violations([extent], rules, factor))
 
 
 def _readings(defect: Defect, extent: DefectExtent, rules: Rules, factor: float) -> _Readings:
@@ -132,7 +146,7 @@ def _outcomes(defect: Defect, extent: DefectExtent, rules: Rules, factor: float)
     shares = _shares(defect)
     extents = [extent._replace(kind=kind) for kind in _BY_HARM if shares.get(kind)]
     if len(extents) > 1:
-        extents.sort(key=lambda one: worst_rank(defect_violations([one], rules, factor)))
+        extents.sort(key=lambda one: _rank(one, rules, factor))
     outcomes, at_least = [], 0.0
     for one in reversed(extents):
         at_least += defect.confidence * shares[one.kind]
