@@ -16,15 +16,17 @@ from pomograde.segment.skin import NetworkSegmenter
 from pomograde.training import export
 from pomograde.training.data.public_sets import public_photos
 from pomograde.training.held_out import held_out_crops
-from pomograde.training.nets.decoder import Decoder
+from pomograde.training.nets.ensemble import Ensemble
 from pomograde.training.recipe import FOLDS
 
 
 def without_probe(model: Path, out: Path) -> Path:
-    """Write the model with its decoder alone."""
-    graph, decoder = onnx.load(model), Decoder()
-    export.load_weights(decoder, graph)
-    plain = export.accurate_graph(export.backbone_of(graph), decoder)
+    """Write the model with a probe that has no opinion."""
+    graph, head = onnx.load(model), Ensemble()
+    export.load_weights(head, graph)
+    for weight in head.decoder.probe.parameters():
+        weight.zero_()
+    plain = export.accurate_graph(export.backbone_of(graph), head)
     export.save(plain, NetworkSegmenter(model).spec.model_dump(), out)
     return out
 
@@ -45,7 +47,7 @@ def confusion(model: Path, photos: list) -> np.ndarray:
 def main(data: Path, labels: Path, out: Path, every: str = "4") -> None:
     """Print both confusion matrices, from one in `every` photos."""
     photos = list(public_photos(data, labels))[:: int(every)]
-    totals = {"with the probe": 0, "the decoder alone": 0}
+    totals = {"with the probe": 0, "without it": 0}
     with TemporaryDirectory() as folder:
         for number, cameras in enumerate(FOLDS):
             model = out / f"fold-{number}.onnx"

@@ -28,7 +28,7 @@ torch, onnx = pytest.importorskip("torch"), pytest.importorskip("onnx")
 from pomograde.training.data.labelled import ANY_DEFECT, OWN_KINDS, SOUND, bits  # noqa: E402
 from pomograde.training.data.pseudo_labels import pseudo_labelled  # noqa: E402
 from pomograde.training.export import load_weights  # noqa: E402
-from pomograde.training.nets.decoder import Decoder  # noqa: E402
+from pomograde.training.nets.ensemble import Ensemble  # noqa: E402
 from pomograde.training.nets.losses import skin_loss  # noqa: E402
 from pomograde.training.nets.mobilenet import FastNetwork  # noqa: E402
 
@@ -101,11 +101,12 @@ def test_new_kinds_leave_the_old_outputs_as_they_were():
 
 
 def test_the_accurate_decoder_takes_new_kinds_too():
-    plain, wider = Decoder(), Decoder(own_kinds=1)
+    plain, wider = Ensemble(), Ensemble(own_kinds=1)
     for network in (plain, wider):
         load_weights(network, onnx.load(MODELS / "accurate.onnx"))
     fine = torch.rand(1, 32, 4, 4)
-    torch.testing.assert_close(wider.labels(fine)[:, :-1], plain.labels(fine), atol=1e-4, rtol=0)
+    old, new = plain.decoder.labels(fine), wider.decoder.labels(fine)
+    torch.testing.assert_close(new[:, :-1], old, atol=1e-4, rtol=0)
 
 
 def test_the_loss_tells_own_kinds_from_named_defects_only():

@@ -65,7 +65,7 @@ def test_nearly_every_layer_runs_in_integers_that_cannot_overflow_avx2(name, tmp
 def test_a_result_that_answers_differently_is_refused(monkeypatch):
     plain = models("detector")[0]
     monkeypatch.setattr(quantise, "_PICTURES", 4)
-    monkeypatch.setattr(quantise, "_LARGEST_WEIGHT", 1)
+    monkeypatch.setattr(quantise, "LARGEST_WEIGHT", 1)
     with pytest.raises(PomogradeError, match="outputs change"):
         quantise.quantised(plain, lambda rng: ([picture("detector", rng.integers(4))], []))
 

@@ -27,7 +27,7 @@ class SkinSpec(BaseModel):
 
     task: Literal["skin"] = "skin"
     architecture: str
-    """``dinov2`` and ``mobilenet`` can be taught by ``pomograde train skin``."""
+    """``dinov2+mobilenet`` and ``mobilenet`` can be taught by ``pomograde train skin``."""
     input_px: int = Field(ge=32, le=2048, multiple_of=2)
     marks: MarkRule = MarkRule()
     own_kinds: tuple[str, ...] = ()

@@ -48,13 +48,17 @@ class Student(FastNetwork):
         return self.hint(middle), *outputs
 
 
-def cache_answers(teacher: Decoder, features: Sequence[Path], folder: Path, device: str) -> None:
-    """Write each cached example at the student's size, with the teacher's answers to it."""
+def cache_answers(
+    teacher: Decoder, features: Sequence[Path], folder: Path, device: str, left_out: Collection[str]
+) -> None:
+    """Write the cached examples at the student's size, with the teacher's answers to them."""
     teacher.eval().to(device)
     for source in features:
         for path, shard, cameras in Shards(source):
-            if not (target := folder / f"{source.name}-{path.name}").exists():
-                write_shard(target, list(_answers(teacher, shard, device)), cameras)
+            kept = [n for n, shown in enumerate(cameras) if set(shown).isdisjoint(left_out)]
+            if kept and not (target := folder / f"{source.name}-{path.name}").exists():
+                answers = list(_answers(teacher, shard[kept], device))
+                write_shard(target, answers, [cameras[n] for n in kept])
 
 
 def _answers(teacher: Decoder, shard: Floats, device: str) -> Iterator[dict[str, Floats]]:

@@ -31,14 +31,14 @@ def skin_graph(network: nn.Module, side_px: int) -> onnx.ModelProto:
     return _exported(network, {"rgb": _picture(side_px)}, SKIN_OUTPUTS, {})
 
 
-def accurate_graph(backbone: onnx.ModelProto, decoder: nn.Module) -> onnx.ModelProto:
-    """The backbone and the decoder as one graph."""
+def accurate_graph(backbone: onnx.ModelProto, head: nn.Module) -> onnx.ModelProto:
+    """The backbone, and a decoder or an ensemble that reads its tokens, as one graph."""
     inputs = {
         "rgb": _picture(dinov2.INPUT_PX),
         "patches": torch.zeros(1, dinov2.GRID**2, dinov2.CHANNELS, dtype=torch.int8),
         "summary": torch.zeros(1, dinov2.WIDTH),
     }
-    first, second = backbone.graph, _exported(decoder, inputs, SKIN_OUTPUTS, {}).graph
+    first, second = backbone.graph, _exported(head, inputs, SKIN_OUTPUTS, {}).graph
     nodes, constants = [*first.node, *second.node], [*first.initializer, *second.initializer]
     graph = onnx.helper.make_graph(nodes, "accurate", first.input, second.output, constants)
     return onnx.helper.make_model(graph, opset_imports=dinov2.OPSETS, ir_version=8)

@@ -74,7 +74,7 @@ def relative_steps(network: nn.Module) -> Iterator[None]:
     """
     scaled = []
     for name, weight in list(network.named_parameters()):
-        pretrained = name.startswith("encoder.")
+        pretrained = "encoder" in name.split(".")
         if weight.ndim == 1:
             unit = torch.tensor(0.1 if pretrained else 0.3)
         elif pretrained:

@@ -23,7 +23,7 @@ from pomograde.core.errors import PomogradeError
 from pomograde.segment.model_file import session
 from pomograde.training.train import Sampler
 
-_LARGEST_WEIGHT = 63
+LARGEST_WEIGHT = 63
 """7 bits: with 8, the 16-bit sums of AVX2 processors without VNNI can overflow."""
 _PICTURES = 128
 _PATCHES = 64
@@ -152,7 +152,7 @@ def _round_weights(network: _Network) -> dict[str, Floats]:
     steps = {}
     for _, weight, bias, shape in layers:
         filters = network[weight].reshape(shape[0], -1)
-        steps[weight] = np.maximum(np.abs(filters).max(axis=1), 1e-6) / _LARGEST_WEIGHT
+        steps[weight] = np.maximum(np.abs(filters).max(axis=1), 1e-6) / LARGEST_WEIGHT
         step = steps[weight][:, None]
         rounded = _gptq(np.column_stack([filters, network[bias]]) / step, moments[weight]) * step
         network[weight], network[bias] = rounded[:, :-1].reshape(shape), rounded[:, -1]
@@ -181,7 +181,7 @@ def _gptq(filters: Floats, moments: Floats) -> Floats:
     grouped = filters.astype(float).reshape(groups, -1, values)
     for at in range(values - 1):
         exact = grouped[..., at, None]
-        error = exact - np.rint(exact).clip(-_LARGEST_WEIGHT, _LARGEST_WEIGHT)
+        error = exact - np.rint(exact).clip(-LARGEST_WEIGHT, LARGEST_WEIGHT)
         grouped[..., at:] -= error * (upper[..., at, at:] / upper[..., at, at, None])
     return grouped.reshape(filters.shape)
 

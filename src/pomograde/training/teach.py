@@ -19,7 +19,7 @@ from pomograde.training.data.rendered import rendered_photos
 from pomograde.training.data.split import set_aside
 from pomograde.training.feature_cache import augmented, cached_sampler, fill_cache
 from pomograde.training.held_out import crop_scores, held_out_crops
-from pomograde.training.nets.decoder import ProbedDecoder
+from pomograde.training.nets.ensemble import ARCHITECTURE, Ensemble
 from pomograde.training.nets.losses import skin_loss
 from pomograde.training.nets.mobilenet import FAST_INPUT_PX, FastNetwork
 from pomograde.training.quantise import quantised
@@ -61,7 +61,7 @@ def teach(
     if not held_out:
         raise PomogradeError("training needs at least four apples, so that one can be held out")
     old = NetworkSegmenter(base)
-    fine_tune = {"dinov2": _fine_tune_decoder, "mobilenet": _fine_tune_fast}.get(
+    fine_tune = {ARCHITECTURE: _fine_tune_accurate, "mobilenet": _fine_tune_fast}.get(
         old.spec.architecture
     )
     if fine_tune is None:
@@ -95,19 +95,19 @@ def _fine_tune_fast(
     return quantised(export.skin_graph(network, FAST_INPUT_PX), sample)
 
 
-def _fine_tune_decoder(
+def _fine_tune_accurate(
     model: onnx.ModelProto, own_kinds: int, library: Library, steps: int, progress: Progress
 ) -> onnx.ModelProto:
     """The backbone stays as it is. Caching its features is the first half of the progress."""
-    backbone, decoder = export.backbone_of(model), ProbedDecoder(own_kinds)
-    export.load_weights(decoder, model)
+    backbone, head = export.backbone_of(model), Ensemble(own_kinds)
+    export.load_weights(head, model)
     # The user's photos show only apples, and would teach it that everything is one.
-    decoder.apple.requires_grad_(False)
+    head.decoder.apple.requires_grad_(False)
     count = min(_CACHED_PER_STEP * steps, _MOST_CACHED)
     schedule = Schedule(steps=steps, rate=0.008, report=lambda n, _: progress(steps + n, 2 * steps))
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         fill_cache(
             Path(folder), backbone, augmented(library), count, lambda n: progress(n, 2 * count)
         )
-        train(decoder, cached_sampler(Path(folder)), skin_loss, schedule)
-    return export.accurate_graph(backbone, decoder)
+        train(head, cached_sampler(Path(folder)), skin_loss, schedule)
+    return export.accurate_graph(backbone, head)

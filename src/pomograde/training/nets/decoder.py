@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from pomograde.core.labels import DEFECTS, Label
 from pomograde.training.nets.dinov2 import CHANNELS, GRID, INPUT_PX, STEPS_PER_SD, WIDTH
-from pomograde.training.nets.layers import conv, upsampling_conv
+from pomograde.training.nets.layers import conv, log_sum_exp, upsampling_conv
 
 DEEP_CHANNELS, _FINE = 160, 32
 _DROPPED_CHANNELS = 0.15
@@ -79,7 +79,8 @@ class ProbedDecoder(Decoder):
         kinds = logits[:, first:end].float()
         tokens = patches.unflatten(1, (GRID, GRID)).permute(0, 3, 1, 2).float()
         opinion = functional.interpolate(self.probe(tokens), INPUT_PX // 2, mode="bilinear")
-        kinds = kinds.logsumexp(1, keepdim=True) + (opinion + kinds).log_softmax(1)
+        both = opinion + kinds
+        kinds = both + (log_sum_exp(kinds) - log_sum_exp(both))
         return deep, torch.cat([logits[:, :first], kinds, logits[:, end:]], 1), axis, apple
 
 

@@ -16,6 +16,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
 from pomograde.core.arrays import Floats
+from pomograde.training.quantise import LARGEST_WEIGHT
 
 REPOSITORY = "facebook/dinov2-with-registers-small"
 REVISION = "0d9846e56b43a21fa46d7f3f5070f0506a5795a9"
@@ -32,8 +33,6 @@ OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
 _HEADS = 6
 _EXTRA_TOKENS = 5
 """The class token and four registers come before the patches."""
-_LARGEST_WEIGHT = 63
-"""7 bits: with 8, the 16-bit sums of AVX2 processors without VNNI can overflow."""
 _FUSED = {"DynamicQuantizeMatMul", "MultiHeadAttention", "Gelu"}
 _IMAGENET_MEAN, _IMAGENET_SD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], "f")
 
@@ -60,7 +59,7 @@ class _Graph:
 
     def linear(self, x: str, weight: Floats, bias: Floats | str) -> str:
         """A linear layer with a scale for each output channel. Its input is quantised as run."""
-        scale = np.abs(weight).max(axis=1) / _LARGEST_WEIGHT
+        scale = np.abs(weight).max(axis=1) / LARGEST_WEIGHT
         steps = np.rint(weight.T / scale).astype(np.int8, order="C")
         return self("DynamicQuantizeMatMul", x, steps, scale, "", bias)
 

@@ -1,6 +1,6 @@
 """Layers that the networks share."""
 
-from torch import nn
+from torch import Tensor, nn
 
 
 def conv(before: int, after: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> nn.Conv2d:
@@ -18,3 +18,9 @@ def upsampling_conv(before: int, after: int, gain: float = 1) -> nn.Sequential:
     layer = conv(before, 4 * after)
     layer.weight.data = gain * layer.weight.data[::4].repeat_interleave(4, 0)
     return nn.Sequential(layer, nn.PixelShuffle(2))
+
+
+def log_sum_exp(logits: Tensor) -> Tensor:
+    """Over the channels of (n, c, h, w). onnxruntime's own operators take five times as long."""
+    peak = logits.detach().amax(1, keepdim=True)
+    return peak + (logits - peak).exp().sum(1, keepdim=True).log()

@@ -134,8 +134,8 @@ class DetectorNetwork(nn.Module):
         return self.head(x), torch.pixel_shuffle(self.mask_head(x), 4)
 
 
-class FastNetwork(nn.Module):
-    """Labels for the fruit in the middle of a crop, its axis, and whether it is an apple."""
+class LabelNetwork(nn.Module):
+    """Labels for the fruit in the middle of a crop."""
 
     def __init__(self, own_kinds: int = 0) -> None:
         super().__init__()
@@ -147,9 +147,24 @@ class FastNetwork(nn.Module):
         self.head = conv(24, 4 * (len(Label) + own_kinds))
         # Each cell gives 2 x 2 pixels; starting them alike avoids a chequered pattern.
         self.head.weight.data = 0.1 * self.head.weight.data[::4].repeat_interleave(4, 0)
+        self.context.weight.data *= 0.1
+
+    def features_and_labels(self, rgb: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The encoder's features at stride 32, the decoder's at stride 16, and the logits."""
+        by4, by8, by16, by32 = self.encoder(rgb)
+        x = by32 + self.context(by32.mean((2, 3), keepdim=True))
+        middle = self.merge16(x, by16)
+        x = self.merge4(self.merge8(middle, by8), by4)
+        return by32, middle, torch.pixel_shuffle(self.head(x), 2)
+
+
+class FastNetwork(LabelNetwork):
+    """The labels, the fruit's axis, and whether it is an apple."""
+
+    def __init__(self, own_kinds: int = 0) -> None:
+        super().__init__(own_kinds)
         self.whole = nn.Sequential(conv(128, 48), nn.ReLU(), nn.Conv2d(48, 96, 6), nn.ReLU())
         self.whole_head = nn.Conv2d(96, 10, 1)
-        self.context.weight.data *= 0.1
 
     def forward(self, rgb: Tensor) -> tuple[Tensor, ...]:
         """The outputs of `segment.model_file.SKIN_OUTPUTS`, for a batch."""
@@ -157,9 +172,6 @@ class FastNetwork(nn.Module):
 
     def features_and_outputs(self, rgb: Tensor) -> tuple[Tensor, ...]:
         """The decoder's features at stride 16, and then the outputs."""
-        by4, by8, by16, by32 = self.encoder(rgb)
-        x = by32 + self.context(by32.mean((2, 3), keepdim=True))
-        middle = self.merge16(x, by16)
-        x = self.merge4(self.merge8(middle, by8), by4)
+        by32, middle, labels = self.features_and_labels(rgb)
         whole = self.whole_head(self.whole(by32)).flatten(1)
-        return middle, torch.pixel_shuffle(self.head(x), 2), whole[:, :9], whole[:, 9]
+        return middle, labels, whole[:, :9], whole[:, 9]
