@@ -42,3 +42,12 @@ def test_a_blurred_mark_is_trimmed_to_the_edge_in_the_picture():
     assert (defect > 0.45).sum() > 1.15 * spot.sum()
     assert spot[mark.pixels_yx].sum() == spot.sum()
     assert len(mark.pixels_yx[0]) < 1.05 * spot.sum()
+
+
+def test_a_faint_area_is_a_mark_only_if_it_has_a_likelier_pixel():
+    defect = np.zeros((192, 192), np.float32)
+    defect[20:40, 20:40] = defect[100:120, 100:120] = 0.3
+    kinds, rgb = np.ones((len(DEFECTS), 96, 96), np.float32), painted(defect)
+    defect[110, 110] = 0.45
+    [mark] = find_marks(defect, kinds, rgb, MarkRule())
+    assert (len(mark.pixels_yx[0]), mark.pixels_yx[0].min()) == (400, 100)

@@ -13,6 +13,9 @@ from pomograde.segment.skin_spec import MarkRule
 
 _LEAST_CONFIDENCE = 0.1
 """Less likely marks are dropped, to save the time of measuring them."""
+_LEAST_PEAK = 0.4
+"""A candidate needs a pixel of this probability, as in hysteresis thresholding. The others are
+many, and would get less than the least confidence."""
 _SUREST = 0.998
 _TYPICAL_SHARE = 0.002
 """Of the crop: a mark of about 4 mm. Sizes are given relative to it."""
@@ -52,14 +55,16 @@ def _own_kind(own_kinds: Mapping[str, Floats], pixels_yx: tuple[Ints, Ints]) -> 
 def regions(defect: Floats, rgb: Bytes, rule: MarkRule) -> Iterator[tuple[Ints, Ints]]:
     """The rows and columns of each candidate, trimmed to the edge that the picture shows."""
     unread = (defect > rule.threshold).view(np.uint8)
+    seeds = (defect > _LEAST_PEAK) & unread
     # Filling one candidate at a time visits far fewer pixels than labelling the whole crop.
-    while unread.flat[first := int(unread.argmax())]:
+    while seeds.flat[first := int(seeds.argmax())]:
         seed_xy = divmod(first, unread.shape[1])[::-1]
         x, y, width, height = cv2.floodFill(unread, None, seed_xy, (2,), flags=8)[3]
         left, top = max(x - REACH_PX, 0), max(y - REACH_PX, 0)
         box = np.s_[top : y + height + REACH_PX, left : x + width + REACH_PX]
         sharp = guided_filter(defect[box], rgb[box]) * (unread[box] == 2)
         unread[box] &= 1
+        seeds[box] &= unread[box]
         rows, columns = np.nonzero(sharp > rule.edge * min(sharp.max(), 1))
         if len(rows):
             yield rows + top, columns + left
