@@ -6,9 +6,8 @@ from pomograde.core.apple import Apple, ViewMeasures
 from pomograde.core.labels import Label
 from pomograde.core.verdict import POSSIBLE_ROT, REJECT, REVIEW, Verdict
 from pomograde.grading.provisional import (
-    MAX_MM,
-    MIN_MM,
     fatal_flags,
+    has_implausible_size,
     has_mark_of_unknown_kind,
     is_provisional,
     not_assessed,
@@ -54,7 +53,7 @@ def judge(apple: Apple, standard: Standard, variety: str | None = None) -> Verdi
     flags = sorted({flag for view in flagged for flag in view.flags})
     if flagged and (fatal := fatal_flags(apple)):
         return _review(apple, rules, [flag.value for flag in fatal], 0, rules.reject)
-    if apple.diameter_mm is not None and not MIN_MM <= apple.diameter_mm <= MAX_MM:
+    if has_implausible_size(apple):
         doubt = f"no apple is {apple.diameter_mm:.0f} mm across; check the scale"
         return _review(apple, rules, [doubt], 0, rules.reject)
     no_good_view = bool(flagged) and len(flagged) == len(apple.views)
