@@ -14,9 +14,9 @@ from pomograde.segment.skin_spec import MarkRule
 from pomograde.training.held_out import HeldOutCrop, crop_scores
 
 _EDGES = (0.3, 0.4, 0.5, 0.6)
-_DEFECTS_PER_VIEW = 0.4
+_DEFECTS_PER_VIEW = 0.5
 """Of the fruit that confidences are meant for. Many training photos were collected for their
-defects, and show twice as many. At this rate, the median camera left out gets about one false
+defects, and show many more. At this rate, the median camera left out gets about one false
 mark in seven views."""
 _TRACED = "lesions"
 """The set whose defects its publishers traced. The outlines in the others are too rough."""
