@@ -21,6 +21,7 @@ from pomograde.measure.matching import (
     flecks_of,
     match_trays,
 )
+from pomograde.measure.matching.shuffling import in_place_margin
 
 CELLS = 200 * (np.array([0, 1, 2, 1j, 1 + 1j, 2 + 1j]) - (1 + 0.5j))
 REDNESS = (1.0, 0.0, 0.6, 0.2, 0.8, 0.4)
@@ -141,6 +142,14 @@ def test_shuffled_fruit_of_one_colour_and_size_are_known_by_their_lenticels():
     first, second = ([dotted(number, side) for number in range(6)] for side in (0, 180))
     assert outcome(photo(first), photo(second)) == RIGHT
     assert all(d for _, d in outcome(photo(first), photo(second, CELLS[[1, 2, 0, 4, 5, 3]])))
+
+
+def test_the_more_the_fruit_differ_the_fewer_may_be_out_of_place():
+    """Six like fruit pass on their places. Of six unlike ones, three in place prove nothing."""
+    assert in_place_margin(np.zeros((6, 6)), 6) > 0
+    unlike = np.where(np.eye(6), 0.0, -3.0)
+    assert in_place_margin(unlike, 6) > 0
+    assert in_place_margin(unlike[[1, 2, 0, 3, 4, 5]], 6) < 0
 
 
 @pytest.mark.parametrize("count", [1, 6])

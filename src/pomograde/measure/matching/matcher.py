@@ -10,6 +10,7 @@ from pomograde.core.view import View
 from pomograde.measure.matching.appearance import Appearance, size_evidence
 from pomograde.measure.matching.layout import Layout, layouts
 from pomograde.measure.matching.pattern import SAME_SIDE
+from pomograde.measure.matching.shuffling import ONE_OUTLIER, in_place_margin
 from pomograde.measure.matching.weights import load_weights
 from pomograde.measure.sphere_model import SphereModel
 
@@ -20,11 +21,6 @@ _PER_LOG_ZOOM = 4.0
 """Against a camera that came nearer or went further."""
 _SURE = np.log(10)
 """The lead over every other pairing at which a fruit's match is not in doubt."""
-_ONE_OUTLIER = -4.0
-"""The most that one fruit can say against a layout, since it may have rotted or been exchanged."""
-_SHUFFLED = -0.45
-"""Evidence under this for each fruit says that they were shuffled or changed. Real trays give about
-+1, and fruit that all look the same about -0.3."""
 _EXCHANGED = 0.05
 """The prior probability that some two fruit of a tray changed places."""
 
@@ -99,12 +95,12 @@ class TrayMatcher:
         options = layouts(self._positions(views), self._cells, zoom, on_mat)
         evidence, zooms = zip(*(self._weigh(one, looks, sizes) for one in options), strict=True)
         by_place = [one.fit + one.prior for one in options] - _PER_LOG_ZOOM * np.abs(zooms)
-        scores = by_place + [np.maximum(one.diagonal(), _ONE_OUTLIER).sum() for one in evidence]
+        scores = by_place + [np.maximum(one.diagonal(), ONE_OUTLIER).sum() for one in evidence]
         best = int(scores.argmax())
         close = [options[index] for index in np.flatnonzero(scores > scores[best] - _SURE)]
         close += _exchanges(options[best], evidence[best])
         # Shuffled fruit need no unusual move of the camera to explain them.
-        alike = scores[best] - by_place.max() >= _SHUFFLED * max(len(views), 4)
+        alike = in_place_margin(evidence[best], len(views)) >= by_place.max() - by_place[best]
         pairing = _decide(options[best], close, same_side, looks < load_weights().unlike, alike)
         if pairing.same_tray or always:
             self._remember(pairing, options[best].positions, sizes - zooms[best], skin)
@@ -151,7 +147,8 @@ class TrayMatcher:
     def _weigh(self, layout: Layout, looks: Floats, sizes: Floats) -> tuple[Floats, float]:
         """The evidence of skin and size under a layout, and the log of the zoom that it implies.
 
-        The evidence is for each of the layout's rows with each of its columns.
+        The evidence is for each of the layout's rows with each of its columns, and then with each
+        cell that it leaves empty.
         """
         rows, columns = layout.rows, layout.columns
         if not len(rows):
@@ -168,12 +165,13 @@ class TrayMatcher:
         # Each view is weighed against the other fruit of this tray. So a change of light, or a
         # tray of like fruit, speaks for no layout.
         evidence -= np.logaddexp.reduce(evidence, axis=1, keepdims=True) - np.log(len(self._cells))
-        return evidence[np.ix_(rows, columns)], zoom
+        empty = np.delete(np.arange(len(self._cells)), columns)
+        return evidence[np.ix_(rows, np.append(columns, empty))], zoom
 
 
 def _exchanges(layout: Layout, evidence: Floats) -> list[Layout]:
     """The pairs that would follow if two fruit had changed places, where that is likely enough."""
-    gain = evidence - evidence.diagonal()[:, None]
+    gain = evidence[:, : len(evidence)] - evidence.diagonal()[:, None]
     pairs = max(len(gain) * (len(gain) - 1) / 2, 1)
     first, second = np.nonzero(gain + gain.T + np.log(_EXCHANGED / pairs) > -_SURE)
     return [replace(layout, rows=layout.rows[first], columns=layout.columns[second])]
