@@ -30,6 +30,8 @@ class Cluster:
 
     def __init__(self, config: WorkerConfig, address: str) -> None:
         self._config, self._address = config, address
+        # It logs a traceback as information when the scheduler goes, before our own message.
+        logging.getLogger("distributed.batched").setLevel(logging.WARNING)
         try:
             self._client = Client(address, timeout=CONNECT_S, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
