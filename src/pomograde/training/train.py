@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,10 +48,8 @@ class Schedule:
 
 def train(network: nn.Module, sample: Sampler, loss: Loss, schedule: Schedule) -> None:
     """Train `network` in place. It is left on the CPU, ready for export."""
-    # Denormal numbers arise in dead filters and slow a CPU down several times.
-    torch.set_flush_denormal(True)
     device, checkpoint = torch.device(schedule.device), schedule.checkpoint
-    with relative_steps(network):
+    with _without_denormals(), relative_steps(network):
         network.train().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         steppers = optimisers(network, schedule.rate, schedule.weight_decay)
         rates = [LambdaLR(stepper, schedule.share_of_rate) for stepper in steppers]
@@ -74,6 +73,16 @@ def train(network: nn.Module, sample: Sampler, loss: Loss, schedule: Schedule) -
                 write_whole(checkpoint, saved.getvalue())
             schedule.report(step + 1, {name: term.item() for name, term in terms.items()})
     network.eval().cpu()
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Denormal numbers arise in dead filters and slow a CPU down several times."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def half_precision(device: torch.device) -> torch.autocast:
