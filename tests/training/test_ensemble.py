@@ -37,6 +37,17 @@ def test_only_sound_against_defect_is_averaged():
     np.testing.assert_allclose(logits.softmax(1)[0, :, 3, 5], expected, rtol=1e-4)
 
 
+@pytest.mark.parametrize(("side", "expected"), [(2, 0.99), (30, 0.5)])
+def test_the_fast_network_doubts_a_large_mark_and_not_a_small_spot(side, expected):
+    clean, rot = ([1e-5] * number + [1] + [1e-5] * (9 - number) for number in (1, 4))
+    ensemble = Ensemble()
+    ensemble.decoder, ensemble.fast = Fixed(clean, 64), Fixed(clean, 32)
+    ensemble.decoder.logits = ensemble.decoder.logits.clone()
+    ensemble.decoder.logits[..., :side, :side] = Fixed(rot, side).logits
+    logits = ensemble(torch.zeros(1, 128, 128, 3), None, None)[0]
+    assert logits.softmax(1)[0, 4, 0, 0].item() == pytest.approx(expected, abs=0.01)
+
+
 def test_the_shipped_file_loads_into_torch_unchanged():
     bruise = Blemish(Label.BRUISE, 200, polar_deg=90, azimuth_deg=0)
     scene = render([Placed(make_fruit(3, colour="yellow", blemishes=[bruise]), facing())])

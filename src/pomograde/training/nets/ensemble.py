@@ -3,6 +3,9 @@
 On a new camera the two make different mistakes. The decoder can take a whole unfamiliar skin for a
 defect, or overlook a plain mark that the fast network sees by its colour. Where they disagree, the
 mean is unsure (Lakshminarayanan et al., 2017).
+
+The fast network cannot see the smallest spots, and would vote them away. So its weight grows with
+the area that the two mark, and a nearly clean fruit is left to the decoder.
 """
 
 import torch
@@ -19,6 +22,9 @@ ARCHITECTURE = "dinov2+mobilenet"
 _SOUND, _END = list(Label).index(Label.SOUND), len(Label)
 _FIRST_DEFECT = _END - len(DEFECTS)
 _LEAST_PROBABILITY = 1e-6
+_EQUAL_FROM = 0.05
+"""The marked share of the crop from which both weigh the same. On cameras left out of training,
+any share from 0.03 to 0.08 does about as well."""
 
 
 class Ensemble(nn.Module):
@@ -37,13 +43,16 @@ class Ensemble(nn.Module):
         second = _resized(log_odds, logits.shape[-1]).sigmoid()
 
         sound, defect = logits[:, _SOUND : _SOUND + 1], log_sum_exp(logits[:, _FIRST_DEFECT:_END])
-        mean = ((defect - sound).sigmoid() + second) / 2
+        first, skin = (defect - sound).sigmoid(), sound + functional.softplus(defect - sound)
+        background, no_skin = logits[:, :_SOUND], logits[:, _SOUND + 1 : _FIRST_DEFECT]
+        is_skin = (skin - log_sum_exp(torch.cat([background, no_skin], 1))).sigmoid()
+        marked = (is_skin * (first + second) / 2).mean((2, 3), keepdim=True).detach()
+        mean = first + (marked / _EQUAL_FROM).clamp(max=1) / 2 * (second - first)
         mean = mean.clamp(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
-        skin = sound + functional.softplus(defect - sound)
         parts = (
-            logits[:, :_SOUND],
+            background,
             skin + (1 - mean).log(),
-            logits[:, _SOUND + 1 : _FIRST_DEFECT],
+            no_skin,
             logits[:, _FIRST_DEFECT:_END] + (skin + mean.log() - defect),
             logits[:, _END:],
         )
