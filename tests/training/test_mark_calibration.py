@@ -27,10 +27,10 @@ def confidence(rule, probability):
 def test_a_confidence_is_the_share_of_such_marks_that_are_real():
     # 100 real defects in 200 views are the rate that confidences are meant for.
     sure = [crop("a", 0.9, real) for real in [True] * 80 + [False] * 20]
-    faint = [crop("a", 0.4, real) for real in [True] * 20 + [False] * 80]
+    faint = [crop("a", 0.5, real) for real in [True] * 20 + [False] * 80]
     rule = fit_mark_rule(sure + faint)
     assert confidence(rule, 0.9) == pytest.approx(80 / 100, abs=0.02)
-    assert confidence(rule, 0.4) == pytest.approx(20 / 100, abs=0.02)
+    assert confidence(rule, 0.5) == pytest.approx(20 / 100, abs=0.02)
 
 
 def test_more_photos_of_defects_raise_confidences_less_than_their_count():
