@@ -14,8 +14,8 @@ from pomograde.core.labels import Label
 from pomograde.simulate import Blemish, Camera, Placed, make_fruit, render
 
 BLEMISHES = [[], [(Label.SCAB, 160)], [(Label.ROT, 600)], [(Label.OTHER_BLEMISH, 170)]]
-AT_A_LIMIT = (7, 11)
-"""The model is so torn over these marks' kind that rounding decides between review and a class."""
+AREA_TOLERANCE = {3: 0.025}
+"""Where it is not 2%. This brown mark on red has a soft edge, and moves by just about 2%."""
 
 
 @cache
@@ -62,20 +62,12 @@ def defect_areas(way, seed):
 def test_class_and_measurements_stay(way, seed):
     plain, other = graded("plain", seed), graded(way, seed)
     assert other.verdict.worst_class == plain.verdict.worst_class
-    if seed not in AT_A_LIMIT:
-        assert other.verdict.grade == plain.verdict.grade
+    assert other.verdict.grade == plain.verdict.grade
     assert other.apple.diameter_mm == pytest.approx(plain.apple.diameter_mm, rel=0.02)
     for share in ("red_fraction", "defect_fraction", "surface_seen"):
         assert getattr(other.apple, share) == pytest.approx(getattr(plain.apple, share), abs=0.02)
     for feature in ("circularity", "eccentricity", "rectangularity", "phi1"):
         found, expected = (getattr(one.apple.views[0].shape, feature) for one in (other, plain))
         assert found == pytest.approx(expected, rel=0.02)
-    if seed != 3:
-        found, expected = defect_areas(way, seed)
-        assert found == pytest.approx(expected, rel=0.02)
-
-
-@pytest.mark.xfail(strict=True, reason="the area changes by up to 2.4%")
-def test_the_area_of_a_brown_mark_on_red_stays():
-    found, expected = zip(*(defect_areas(way, 3) for way in SAVED), strict=True)
-    assert found == pytest.approx(expected, rel=0.02)
+    found, expected = defect_areas(way, seed)
+    assert found == pytest.approx(expected, rel=AREA_TOLERANCE.get(seed, 0.02))
