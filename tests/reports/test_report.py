@@ -12,6 +12,7 @@ from pomograde.core.verdict import Graded
 from pomograde.grading.judge import judge
 from pomograde.grading.lot import LotTerms
 from pomograde.measure.apple import measure_apple
+from pomograde.reports.cards import telling_images
 from pomograde.reports.context import Context
 from pomograde.reports.pictures import tray_picture
 from pomograde.reports.report import write_report
@@ -64,6 +65,13 @@ def test_the_verdict_comes_first_and_then_the_worst_fruit(page, tray):
     assert worst.locator("polygon").count() == 2
     page.get_by_text("Extra Class 2").click()
     assert page.locator("article:visible").count() == 2
+
+
+def test_a_fruit_is_shown_with_the_defect_that_set_its_class_and_not_its_largest():
+    views = view(image="stem", defect_fraction=0.1), view(image="cheek", defect_fraction=0.03)
+    russet, bruise = mark("russet", 4, image="stem"), mark("bruise", 2, image="cheek")
+    assert telling_images(graded(russet, bruise, views=views))[0] == "cheek"
+    assert telling_images(graded(russet, views=views, diameter_mm=40))[0] == "stem"
 
 
 def test_the_numbers_lie_on_their_fruit_and_lead_to_it(page, tray):

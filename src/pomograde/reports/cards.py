@@ -89,13 +89,21 @@ def cards(fruit: list[Graded], context: Context) -> Iterator[FruitCard]:
 
 
 def worst(fruit: list[Graded], context: Context) -> Iterator[tuple[Graded, Markup]]:
-    """The first few fruit below the best class, each in the view that shows most defect."""
+    """The first few fruit below the best class, each in the view that best shows why."""
     for graded in fruit[:_MOST_ON_SHEET]:
         if graded.verdict.grade != context.standard.classes[0]:
             picture = read_fruit_picture(_packed(graded, context))
             jpegs = dict(picture.views if picture else ())
-            views = sorted(graded.apple.views, key=lambda view: -view.defect_fraction)
-            yield graded, _base64(next((jpegs[v.image] for v in views if v.image in jpegs), b""))
+            images = (image for image in telling_images(graded) if image in jpegs)
+            yield graded, _base64(next((jpegs[image] for image in images), b""))
+
+
+def telling_images(graded: Graded) -> list[str]:
+    """The photos of the defects that set the class, largest first; then those with most marks."""
+    causes = [one for one in likely_defects(graded.apple) if one.kind.text in graded.verdict.causes]
+    causes.sort(key=lambda defect: -defect.surface_fraction)
+    views = sorted(graded.apple.views, key=lambda view: -view.defect_fraction)
+    return [one.image for one in causes if one.image] + [view.image for view in views]
 
 
 def trays(fruit_of_trays: list[list[Graded]], context: Context) -> Iterator[TrayCard]:
