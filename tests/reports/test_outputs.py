@@ -1,4 +1,5 @@
 import csv
+import gc
 import json
 import tracemalloc
 from dataclasses import replace
@@ -129,6 +130,16 @@ def test_a_large_lot_gets_a_workbook_on_request_and_never_a_stale_one(tmp_path, 
     assert not (tmp_path / "results.xlsx").exists()
 
 
+@pytest.fixture
+def no_full_collection():
+    """A full collection empties Python's free lists. Their refilling would look like growth."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(*thresholds[:2], 10**9)
+    yield
+    gc.set_threshold(*thresholds)
+
+
+@pytest.mark.usefixtures("no_full_collection")
 def test_memory_and_the_report_do_not_grow_with_the_lot(tmp_path, monkeypatch):
     monkeypatch.setattr("pomograde.reports.digest.MOST_FRUIT", 20)
     one = graded(mark("scab", 0.4))
