@@ -18,11 +18,20 @@ from pomograde.core.errors import PomogradeError, needs_extra
 
 with needs_extra("cluster"):
     from distributed import Client, KilledWorker
+    from distributed.comm import CommClosedError
 
 CONNECT_S = 10
 WITHOUT_WORKERS_S = 120
 """How long a cluster may have no worker at all before the run stops."""
 _TASKS_PER_THREAD = 3
+_DASK_LOGGERS = (
+    "asyncio",
+    "distributed.batched",
+    "distributed.client",
+    "distributed.core",
+    "tornado.application",
+)
+"""Whichever of these is at work when the scheduler goes logs a traceback."""
 
 
 class Cluster:
@@ -30,8 +39,8 @@ class Cluster:
 
     def __init__(self, config: WorkerConfig, address: str) -> None:
         self._config, self._address = config, address
-        # It logs a traceback as information when the scheduler goes, before our own message.
-        logging.getLogger("distributed.batched").setLevel(logging.WARNING)
+        for name in _DASK_LOGGERS:
+            logging.getLogger(name).addFilter(_is_no_lost_connection)
         try:
             self._client = Client(address, timeout=CONNECT_S, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
@@ -102,6 +111,11 @@ class Cluster:
             f"lost the Dask scheduler at {self._address}. "
             "The same command goes on where this one stopped"
         )
+
+
+def _is_no_lost_connection(record: logging.LogRecord) -> bool:
+    """A filter for log records. `Cluster` tells of a lost scheduler in one plain sentence."""
+    return not (record.exc_info and isinstance(record.exc_info[1], CommClosedError))
 
 
 class _Task:
