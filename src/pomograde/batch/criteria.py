@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from pomograde.core.apple import Apple
-from pomograde.core.verdict import REJECT, REVIEW, Basis, Graded, Verdict
+from pomograde.core.verdict import REJECT, REVIEW, Graded, Verdict
 from pomograde.core.view import View
 from pomograde.grading.judge import judge
 from pomograde.grading.metadata import Joined, Metadata, names_of
@@ -33,7 +33,6 @@ class Criteria:
         standard.rules(variety)  # An unknown variety is refused before anything is written.
         self.standard, self.variety, self._brix = standard, variety, brix
         self.metadata = metadata
-        self._bases: dict[str | None, Basis] = {}
         self.weighings = WeightTable.read(weights) if weights else None
         self.unused_columns = self.weighings.unused if self.weighings else ()
         self.provenance = (
@@ -56,19 +55,13 @@ class Criteria:
             apple = self.weighings.join(apple)
         if self._brix is not None:
             apple = replace(apple, lot_brix=self._brix)
-        basis = self._basis(joined.variety or self.variety)
+        basis = self.standard.known_basis(joined.variety or self.variety)
         return Graded(apple, judge(apple, self.standard, basis.variety), views, basis)
-
-    def _basis(self, variety: str | None) -> Basis:
-        if variety not in self._bases:
-            known = self.standard.knows(variety)
-            self._bases[variety] = self.standard.basis(variety if known else None)
-        return self._bases[variety]
 
     def unknown_varieties(self) -> tuple[str, ...]:
         """Those of the metadata that the standard does not list. They are judged as unnamed."""
         named = self.metadata.varieties if self.metadata else ()
-        return tuple(name for name in named if not self._basis(name).variety)
+        return tuple(name for name in named if not self.standard.known_basis(name).variety)
 
     def judge_all(self, apples: Iterator[Apple]) -> Iterator[Graded]:
         """Judge a stream, in chunks, which is faster because each step stays in the CPU cache."""

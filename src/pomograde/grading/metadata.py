@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from pomograde.core.apple import Apple
@@ -183,10 +183,9 @@ def with_own_varieties(
     if not (metadata and metadata.varieties):
         yield from fruit
         return
-    basis = cache(lambda name: standard.basis(name if standard.knows(name) else None))
     for graded in fruit:
         own = metadata.join(names_of(graded.apple)).variety
-        yield replace(graded, basis=basis(own)) if own else graded
+        yield replace(graded, basis=standard.known_basis(own)) if own else graded
 
 
 def names_of(apple: Apple) -> Names:

@@ -63,6 +63,10 @@ class Standard:
     def _rules(self) -> dict[str | None, Rules]:
         return {}
 
+    @cached_property
+    def _bases(self) -> dict[str | None, Basis]:
+        return {}
+
     @classmethod
     def load(cls, name_or_path: "str | Path | Standard" = "eu") -> "Standard":
         """Load a standard.
@@ -110,13 +114,15 @@ class Standard:
 
         return (find_variety if by_group else any_variety)(name, rules_of)
 
-    def knows(self, variety: str | None) -> bool:
-        """Whether `rules` takes this name."""
-        try:
-            self.rules(variety)
-        except PomogradeError:
-            return False
-        return True
+    def known_basis(self, variety: str | None) -> Basis:
+        """As `basis`, but a variety that `rules` refuses is left unnamed."""
+        if variety not in self._bases:
+            try:
+                self.rules(variety)
+                self._bases[variety] = self.basis(variety)
+            except PomogradeError:
+                self._bases[variety] = self.basis(None)
+        return self._bases[variety]
 
     def rules(self, variety: str | None) -> Rules:
         """The limits that apply to one variety, or to fruit of an unnamed one."""
