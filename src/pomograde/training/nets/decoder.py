@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from pomograde.core.labels import DEFECTS, Label
 from pomograde.training.nets.dinov2 import CHANNELS, GRID, INPUT_PX, STEPS_PER_SD, WIDTH
-from pomograde.training.nets.layers import conv, log_sum_exp, upsampling_conv
+from pomograde.training.nets.layers import FIRST_DEFECT_MAP, conv, log_sum_exp, upsampling_conv
 
 DEEP_CHANNELS, _FINE = 160, 32
 _DROPPED_CHANNELS = 0.15
@@ -75,7 +75,7 @@ class ProbedDecoder(Decoder):
     ) -> tuple[Tensor, ...]:
         """As `Decoder`. The probability of any defect stays; it is shared anew among the kinds."""
         deep, logits, axis, apple = super().features_and_outputs(rgb, patches, summary)
-        first, end = len(Label) - len(DEFECTS), len(Label)
+        first, end = FIRST_DEFECT_MAP, len(Label)
         kinds = logits[:, first:end].float()
         tokens = patches.unflatten(1, (GRID, GRID)).permute(0, 3, 1, 2).float()
         opinion = functional.interpolate(self.probe(tokens), INPUT_PX // 2, mode="bilinear")

@@ -12,15 +12,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pomograde.core.labels import DEFECTS, Label
+from pomograde.core.labels import Label
 from pomograde.training.nets.decoder import ProbedDecoder
-from pomograde.training.nets.layers import log_sum_exp
+from pomograde.training.nets.layers import FIRST_DEFECT_MAP, log_sum_exp
 from pomograde.training.nets.mobilenet import FAST_INPUT_PX, LabelNetwork
 
 ARCHITECTURE = "dinov2+mobilenet"
 
-_SOUND, _END = list(Label).index(Label.SOUND), len(Label)
-_FIRST_DEFECT = _END - len(DEFECTS)
+_SOUND, _FIRST_DEFECT, _END = list(Label).index(Label.SOUND), FIRST_DEFECT_MAP, len(Label)
 _LEAST_PROBABILITY = 1e-6
 _EQUAL_FROM = 0.05
 """The marked share of the crop from which both weigh the same. On cameras left out of training,

@@ -2,6 +2,11 @@
 
 from torch import Tensor, nn
 
+from pomograde.core.labels import DEFECTS, Label
+
+FIRST_DEFECT_MAP = list(Label).index(DEFECTS[0])
+"""A network gives one map for each `Label`, in their order."""
+
 
 def conv(before: int, after: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> nn.Conv2d:
     """A padded convolution that keeps the spread of its input."""

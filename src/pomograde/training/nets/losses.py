@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pomograde.core.labels import DEFECTS, Label
+from pomograde.core.labels import Label
 from pomograde.training.data.labelled import ANY_DEFECT, ANY_SKIN, ANYTHING
+from pomograde.training.nets.layers import FIRST_DEFECT_MAP
 
-_FIRST_DEFECT = list(Label).index(DEFECTS[0])
 _BITS = (1 << torch.arange(len(Label), dtype=torch.int32))[:, None, None]
 _OWN_GAIN = 10
 """From a score to log-odds. New maps start at zero, and would otherwise grow too slowly."""
@@ -54,7 +54,7 @@ def skin_loss(
     in_set = (
         (probability * (allowed[:, None] & _BITS.to(allowed.device) != 0)).sum(1).clamp(min=1e-6)
     )
-    defect = probability[:, _FIRST_DEFECT:].sum(1)
+    defect = probability[:, FIRST_DEFECT_MAP:].sum(1)
     is_defect, is_not = allowed & ~ANY_DEFECT == 0, allowed & ANY_DEFECT == 0
     # Cross-entropy hardly notices a small defect, so overlap is also scored picture by picture.
     hit, missed, false = (
