@@ -1,23 +1,16 @@
 """Which fruit count in a group's curve. A fruit is a letter a day: sound, rotten, missing or -."""
 
 import pytest
+from apples import mark
 
-from pomograde.core.apple import Apple, Defect
-from pomograde.core.labels import Label
+from pomograde.core.apple import Apple
 from pomograde.core.verdict import Graded, Verdict
 from pomograde.trial.curves import Curves
 from pomograde.trial.design import Design
 from pomograde.trial.records import FruitTime, Presence
 
 DESIGN = Design([f"A{day}" for day in range(3)], r"(?P<tray>A)(?P<time>\d)")
-ROT = Defect(
-    kind=Label.ROT,
-    surface_fraction=0.02,
-    length_fraction=0.2,
-    area_mm2=None,
-    length_mm=None,
-    confidence=0.9,
-)
+ROT = mark("rot", percent=2, scaled=False)
 ABSENT = {"m": Presence.MISSING, "-": Presence.NO_PHOTO}
 
 
