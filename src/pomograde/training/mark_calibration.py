@@ -14,7 +14,7 @@ from pomograde.segment.skin_spec import MarkRule
 from pomograde.training.held_out import HeldOutCrop, crop_scores
 
 _EDGES = (0.3, 0.4, 0.5, 0.6)
-_DEFECTS_PER_VIEW = 0.5
+DEFECTS_PER_VIEW = 0.5
 """Of the fruit that confidences are meant for. Many training photos were collected for their
 defects, and show many more. At this rate, the median camera left out gets about one false
 mark in seven views."""
@@ -34,7 +34,7 @@ def _calibrated(tried: Sequence[HeldOutCrop], edge: float) -> MarkRule:
 
     This is Platt scaling: of the marks given 0.8, about 80% then touch a labelled defect. Each
     camera counts alike, and the marks of a crowded fruit count for less. The odds are then moved
-    from these photos' rate of defects to `_DEFECTS_PER_VIEW` (Saerens et al., 2002).
+    from these photos' rate of defects to `DEFECTS_PER_VIEW` (Saerens et al., 2002).
     """
     views = Counter(crop.camera for crop in tried)
     rows = []
@@ -48,7 +48,7 @@ def _calibrated(tried: Sequence[HeldOutCrop], edge: float) -> MarkRule:
                 rows.append((evidence(crop.defect, pixels_yx)[:-1], is_real, weight, *kinds))
     features, real, weights, log_kinds, true_kinds = map(np.array, zip(*rows, strict=True))
     fitted = LogisticRegression().fit(features, real, weights)
-    intercept = fitted.intercept_ + np.log(_DEFECTS_PER_VIEW * len(tried) / weights[real].sum())
+    intercept = fitted.intercept_ + np.log(DEFECTS_PER_VIEW * len(tried) / weights[real].sum())
     named = real & true_kinds.any(axis=1)
     return MarkRule.model_validate(
         {

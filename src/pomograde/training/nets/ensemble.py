@@ -22,16 +22,17 @@ ARCHITECTURE = "dinov2+mobilenet"
 _SOUND, _FIRST_DEFECT, _END = list(Label).index(Label.SOUND), FIRST_DEFECT_MAP, len(Label)
 _LEAST_PROBABILITY = 1e-6
 _EQUAL_FROM = 0.05
-"""The marked share of the crop from which both weigh the same. On cameras left out of training,
-any share from 0.03 to 0.08 does about as well."""
+"""The marked share of the crop from which both weigh the same. `benchmarks.ensemble` compares it
+with other shares, on cameras left out of training."""
 
 
 class Ensemble(nn.Module):
     """Only sound skin against defect is averaged. The decoder is better at all the rest."""
 
-    def __init__(self, own_kinds: int = 0) -> None:
+    def __init__(self, own_kinds: int = 0, equal_from: float = _EQUAL_FROM) -> None:
         super().__init__()
         self.decoder, self.fast = ProbedDecoder(own_kinds), LabelNetwork()
+        self.equal_from = equal_from
 
     def forward(self, rgb: Tensor, patches: Tensor, summary: Tensor) -> tuple[Tensor, ...]:
         """The outputs of `segment.model_file.SKIN_OUTPUTS`, for a batch."""
@@ -46,7 +47,7 @@ class Ensemble(nn.Module):
         background, no_skin = logits[:, :_SOUND], logits[:, _SOUND + 1 : _FIRST_DEFECT]
         is_skin = (skin - log_sum_exp(torch.cat([background, no_skin], 1))).sigmoid()
         marked = (is_skin * (first + second) / 2).mean((2, 3), keepdim=True).detach()
-        mean = first + (marked / _EQUAL_FROM).clamp(max=1) / 2 * (second - first)
+        mean = first + (marked / self.equal_from).clamp(max=1) / 2 * (second - first)
         mean = mean.clamp(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
         parts = (
             background,
